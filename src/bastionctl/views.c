@@ -1,0 +1,143 @@
+#include "bastionctl/views.h"
+
+#include <stdio.h>
+
+#include "base/mem.h"
+
+const struct table_layout workloads_table = {
+    .if_empty = "No workloads.",
+    .columns = {{"NAMESPACE", "namespace"},
+                {"NAME", "name"},
+                {"STATE", "state"},
+                {"ADDRESSES", "addresses"},
+                {"POLICIES", "policies"},
+                {"GRANTS", "grants", .optional = true},
+                {"REASON", "reason", .optional = true}},
+};
+
+const struct table_layout objects_table = {
+    .if_empty = "No objects.",
+    .columns = {{"KIND", "kind"},
+                {"NAMESPACE", "namespace"},
+                {"NAME", "name"},
+                {"SELECTS", "selects"},
+                {"SOURCE", "source"}},
+};
+
+const struct table_layout flows_table = {
+    .if_empty = "No refused flows.",
+    .columns = {{"LAST SEEN", "lastSeen", 20},
+                {"FROM", "from", 20},
+                {"TO", "to", 20},
+                {"PROTOCOL", "protocol", 8},
+                {"PORT", "port", 5},
+                {"PACKETS", "packets", 7},
+                {"VERDICT", "verdict", 10},
+                {"REASON", "reason", 9},
+                {"HINT", "hint", 4, .optional = true}},
+};
+
+static const cJSON *member(const cJSON *row, const char *key)
+{
+    return cJSON_GetObjectItemCaseSensitive(row, key);
+}
+
+static const char *string_of(const cJSON *value)
+{
+    return cJSON_IsString(value) ? value->valuestring : "";
+}
+
+static const char *text_at(const cJSON *row, const char *key)
+{
+    return string_of(member(row, key));
+}
+
+static int number_at(const cJSON *row, const char *key)
+{
+    const cJSON *value = member(row, key);
+    return cJSON_IsNumber(value) ? value->valueint : 0;
+}
+
+static const char *plural(int count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void print_items(const cJSON *list)
+{
+    const cJSON *item = NULL;
+    cJSON_ArrayForEach(item, list)
+        print_line("  %s", string_of(item));
+}
+
+static void print_section(const char *heading, const cJSON *list)
+{
+    if (cJSON_GetArraySize(list))
+        printf("\n%s:\n", heading);
+    print_items(list);
+}
+
+void print_status(const cJSON *status)
+{
+    print_line("State:      %s", cJSON_IsTrue(member(status, "ready")) ? "ready" : "not ready");
+    print_line("Mode:       %s", text_at(status, "mode"));
+    print_line("Datapath:   %s", text_at(status, "datapath"));
+    print_line("Workloads:  %d", number_at(status, "workloads"));
+    print_line("Objects:    %d", number_at(status, "objects"));
+    print_line("Version:    %s", text_at(status, "version"));
+    print_section("Problems", member(status, "problems"));
+    print_section("Limitations", member(status, "limitations"));
+    print_section("May reach the host, since they were started with host-gateway",
+                  member(status, "hostGateway"));
+}
+
+static char *describe_selection(const cJSON *entry)
+{
+    if (!member(entry, "selects"))
+        return xstrdup("");
+    int count = number_at(entry, "selects");
+    const char *hint = text_at(entry, "hint");
+    return xasprintf(": selects %d workload%s%s%s", count, plural(count), *hint ? "; " : "", hint);
+}
+
+static void print_skipped(const cJSON *report)
+{
+    int count = number_at(report, "skipped");
+    if (count)
+        print_line("Skipped %d document%s of other kinds.", count, plural(count));
+}
+
+void print_changes(const cJSON *report)
+{
+    bool dry_run = cJSON_IsTrue(member(report, "dryRun"));
+    const cJSON *entry = NULL, *entries = member(report, "objects");
+    cJSON_ArrayForEach(entry, entries) {
+        const char *namespace = text_at(entry, "namespace");
+        AUTO_FREE char *selection = describe_selection(entry);
+        print_line("%s %s%s%s %s%s%s", text_at(entry, "kind"), namespace, *namespace ? "/" : "",
+                   text_at(entry, "name"), dry_run ? "would be " : "", text_at(entry, "change"),
+                   selection);
+    }
+    print_skipped(report);
+}
+
+void print_reload(const cJSON *report)
+{
+    int count = number_at(report, "objects");
+    print_line("Reloaded: %d object%s in force.", count, plural(count));
+}
+
+void print_check(const cJSON *report)
+{
+    int objects = number_at(report, "objects"), files = number_at(report, "files");
+    print_line("Valid: %d object%s in %d file%s.", objects, plural(objects), files, plural(files));
+    print_skipped(report);
+}
+
+void print_explanation(const cJSON *explanation)
+{
+    print_line("%s: %s -> %s %s/%d", text_at(explanation, "verdict"), text_at(explanation, "from"),
+               text_at(explanation, "to"), text_at(explanation, "protocol"),
+               number_at(explanation, "port"));
+    print_items(member(explanation, "reasons"));
+}

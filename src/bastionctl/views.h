@@ -1,0 +1,13 @@
+// How people see the rows that scripts get as JSON.
+#pragma once
+
+#include "bastionctl/output.h"
+
+extern const struct table_layout workloads_table, objects_table, flows_table;
+
+void print_status(const cJSON *status);
+// What `apply` or `delete` did.
+void print_changes(const cJSON *report);
+void print_reload(const cJSON *report);
+void print_check(const cJSON *report);
+void print_explanation(const cJSON *explanation);

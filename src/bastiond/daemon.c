@@ -1,0 +1,261 @@
+#include "bastiond/daemon.h"
+
+#include <signal.h>
+#include <sys/signalfd.h>
+
+#include "base/log.h"
+#include "bastiond/service.h"
+#include "control/control.h"
+#include "datapath/datapath.h"
+#include "observe/describe.h"
+#include "platform/platform.h"
+#include "store/store.h"
+
+#define RETRY_MS 1000
+
+// Events only mark work. One reconcile then makes the kernel match the world.
+struct daemon {
+    struct loop *loop;
+    struct world world;
+    struct platform *platform;
+    struct store *store;
+    struct datapath *datapath;
+    struct control *control;
+    struct refusals *refusals;
+    struct timer reconcile_timer;
+    struct watch signals;
+    struct service service;
+    uint64_t first_look; // the platform's ticket
+    bool knows_owners, is_dirty, is_stopping;
+    char *failure; // of the last reconcile
+};
+
+static enum knowledge knowledge(struct daemon *daemon)
+{
+    // Links are bound some steps after the first listing, and must not be closed in between.
+    if (daemon->world.inventory->listed && !daemon->first_look)
+        daemon->first_look = platform_catch_up(daemon->platform);
+    if (!daemon->knows_owners && daemon->first_look)
+        daemon->knows_owners = platform_caught_up(daemon->platform, daemon->first_look);
+    if (!daemon->knows_owners)
+        return KNOWS_NO_OWNERS;
+    return store_is_complete(daemon->store) ? KNOWS_ALL : KNOWS_SOME_POLICY;
+}
+
+static int enforce(struct daemon *daemon, struct error *error)
+{
+    int code = datapath_enforce(daemon->datapath, &daemon->world, knowledge(daemon), error);
+    if (code && !daemon->failure)
+        log_error("%s", error->text);
+    free(daemon->failure);
+    daemon->failure = code ? xstrdup(error->text) : NULL;
+    if (!daemon->is_dirty && (code || datapath_has_failures(daemon->datapath)))
+        loop_start_timer(daemon->loop, &daemon->reconcile_timer, RETRY_MS);
+    return code;
+}
+
+static void reconcile(void *context)
+{
+    struct daemon *daemon = context;
+    struct error error;
+    loop_stop_timer(daemon->loop, &daemon->reconcile_timer);
+    daemon->is_dirty = false;
+    // Refusals name links, which may be about to go.
+    if (daemon->knows_owners)
+        datapath_drain_refusals(daemon->datapath);
+    world_set_inventory(&daemon->world, platform_inventory(daemon->platform));
+    enforce(daemon, &error);
+    control_state_changed(daemon->control);
+}
+
+static void settle(void *context)
+{
+    struct daemon *daemon = context;
+    if (daemon->is_dirty)
+        reconcile(daemon);
+}
+
+static void mark_dirty(void *context)
+{
+    struct daemon *daemon = context;
+    daemon->is_dirty = true;
+    loop_start_timer(daemon->loop, &daemon->reconcile_timer, 0);
+}
+
+static void filters_removed(void *context, unsigned ifindex)
+{
+    struct daemon *daemon = context;
+    datapath_doubt(daemon->datapath, ifindex);
+    mark_dirty(daemon);
+}
+
+static int enforce_objects(void *context, const object_list *objects, struct error *error)
+{
+    struct daemon *daemon = context;
+    object_list earlier = {0};
+    VEC_EACH(object, daemon->world.objects)
+        VEC_PUSH(earlier, object_ref(*object));
+    world_set_objects(&daemon->world, objects);
+    int code = enforce(daemon, error);
+    if (code) {
+        struct error second;
+        world_set_objects(&daemon->world, &earlier);
+        enforce(daemon, &second);
+    }
+    object_list_free(&earlier);
+    return code;
+}
+
+static void refused(void *context, const struct refusal_key *key, const struct refusal_count *count)
+{
+    struct daemon *daemon = context;
+    struct refusal_text text;
+    struct refusal seen = refusal_describe(daemon->world.inventory, key, count, &text);
+    refusals_add(daemon->refusals, &seen);
+    control_refusal_seen(daemon->control, &seen);
+    refusal_text_free(&text);
+}
+
+static int open_netns(void *context, const struct link *link)
+{
+    return platform_open_netns(((struct daemon *)context)->platform, link);
+}
+
+static uint64_t catch_up(void *context)
+{
+    struct daemon *daemon = context;
+    datapath_patrol(daemon->datapath);
+    return platform_catch_up(daemon->platform);
+}
+
+static bool caught_up(void *context, uint64_t ticket)
+{
+    const struct daemon *daemon = context;
+    return platform_caught_up(daemon->platform, ticket) &&
+           (daemon->knows_owners || !daemon->first_look);
+}
+
+static void health(void *context, string_list *problems, string_list *limitations)
+{
+    const struct daemon *daemon = context;
+    if (daemon->failure)
+        VEC_PUSH(*problems, xstrdup(daemon->failure));
+    if (!daemon->knows_owners && !daemon->world.inventory->problems.count)
+        VEC_PUSH(*problems, xstrdup("the containers have not been listed yet"));
+    datapath_problems(daemon->datapath, &daemon->world, problems, limitations);
+}
+
+static const char *forwarding(void *context)
+{
+    return forwarding_name(datapath_forwarding(((struct daemon *)context)->datapath));
+}
+
+static const char *unprotected(void *context, const struct workload *workload)
+{
+    return datapath_unprotected(((struct daemon *)context)->datapath, workload);
+}
+
+static const struct refusals *refusals(void *context)
+{
+    struct daemon *daemon = context;
+    datapath_drain_refusals(daemon->datapath);
+    return daemon->refusals;
+}
+
+static void log_store_problems(const struct daemon *daemon)
+{
+    string_list problems = {0};
+    store_problems(daemon->store, &problems);
+    VEC_EACH(problem, problems)
+        log_error("%s", *problem);
+    string_list_free(&problems);
+}
+
+static void on_signal(void *context, UNUSED uint32_t events)
+{
+    struct daemon *daemon = context;
+    struct signalfd_siginfo signal;
+    struct error error;
+    if (read(daemon->signals.fd, &signal, sizeof(signal)) != sizeof(signal))
+        return;
+    if (signal.ssi_signo != SIGHUP) {
+        daemon->is_stopping = true;
+        return;
+    }
+    if (store_reload(daemon->store, &error))
+        log_error("%s", error.text);
+    else
+        log_info("reread the policy folder");
+    mark_dirty(daemon);
+}
+
+static int open_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGHUP);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    return signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
+static int start(struct daemon *daemon, const struct options *options, struct error *error)
+{
+    // The control socket's lock comes first, so that a second daemon touches nothing.
+    struct control_backend backend = {daemon,   &daemon->world, &daemon->store, settle,
+                                      catch_up, caught_up,      health,         unprotected,
+                                      refusals, forwarding};
+    struct datapath_config config = {options->pin_dir,     options->mode,     options->forwarding,
+                                     {daemon, open_netns}, {daemon, refused}, {daemon, mark_dirty}};
+    int code = control_new(&daemon->control, daemon->loop, options->run_dir, backend, error);
+    if (!code)
+        code = store_open(&daemon->store, options->policy_dir, options->state_dir,
+                          (struct store_enforcer){daemon, enforce_objects}, error);
+    if (!code)
+        code = datapath_new(&daemon->datapath, daemon->loop, &config, error);
+    if (!code)
+        code = platform_new(&daemon->platform, daemon->loop,
+                            (struct platform_paths){options->docker_socket, options->state_dir},
+                            (struct platform_listener){daemon, mark_dirty, filters_removed}, error);
+    if (code)
+        return code;
+    world_set_objects(&daemon->world, store_objects(daemon->store));
+    log_info("bastiond " BASTION_VERSION " runs in %s mode, with %u policy objects",
+             mode_name(options->mode), daemon->world.objects.count);
+    log_store_problems(daemon);
+    reconcile(daemon);
+    service_ready(&daemon->service, daemon->loop, options->ready_fd);
+    return 0;
+}
+
+int daemon_run(const struct options *options, struct error *error)
+{
+    AUTO_CLOSE int signals = open_signals();
+    if (signals < 0)
+        return fail_errno(error, "can't watch for signals");
+    struct daemon daemon = {.world.mode = options->mode,
+                            .reconcile_timer = {reconcile, &daemon},
+                            .signals = {on_signal, &daemon}};
+    int code = loop_new(&daemon.loop, error);
+    if (code)
+        return code;
+    loop_watch(daemon.loop, &daemon.signals, signals, EPOLLIN);
+    daemon.refusals = refusals_new();
+    code = start(&daemon, options, error);
+    while (!code && !daemon.is_stopping)
+        loop_turn(daemon.loop);
+    if (!code)
+        log_info("stopping; enforcement stays in place");
+
+    service_stop(&daemon.service);
+    control_free(daemon.control);
+    platform_free(daemon.platform);
+    datapath_free(daemon.datapath);
+    store_free(daemon.store);
+    refusals_free(daemon.refusals);
+    world_free(&daemon.world);
+    free(daemon.failure);
+    loop_free(daemon.loop);
+    return code;
+}

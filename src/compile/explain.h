@@ -1,0 +1,14 @@
+// The verdict on one connection, and the rules or guards behind it.
+#pragma once
+
+#include "model/world.h"
+
+// A workload, an address, or both.
+struct explain_end {
+    const struct workload *workload;
+    const struct ip *address;
+};
+
+// Returns whether policy and the guards allow it, and appends a sentence for each reason.
+bool explain(const struct world *world, struct explain_end from, struct explain_end to,
+             uint8_t protocol, uint16_t port, string_list *reasons);

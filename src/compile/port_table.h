@@ -1,0 +1,27 @@
+// Port sets in the kernel. Equal sets share one table.
+#pragma once
+
+#include "base/table.h"
+#include "compile/rule_writer.h"
+#include "model/ports.h"
+
+struct port_table {
+    uint32_t id, references;
+    port_set ports; // borrowed from the key of `by_ports`
+};
+
+struct port_tables {
+    struct table by_ports;
+    uint32_t next_id;
+    struct rule_writer *writer;
+};
+
+// Normalises `ports`, and returns a reference to their table; NULL if there are none.
+struct port_table *port_table_get(struct port_tables *tables, port_set *ports);
+// `table` may be NULL.
+void port_table_release(struct port_tables *tables, struct port_table *table);
+
+static inline uint32_t port_table_id(const struct port_table *table)
+{
+    return table ? table->id : TABLE_NONE;
+}

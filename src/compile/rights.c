@@ -1,0 +1,95 @@
+#include "compile/rights.h"
+
+#define DHCP_SERVER_PORT 67
+#define DHCPV6_SERVER_PORT 547
+
+const char *const metadata_addresses[] = {
+    "169.254.169.254", // most clouds
+    "100.100.100.200", // Alibaba Cloud
+    "fd00:ec2::254",   // AWS
+    "fd20:ce::254",    // Google Cloud
+    "fe80::a9fe:a9fe", // OpenStack
+};
+const size_t metadata_address_count = ARRAY_SIZE(metadata_addresses);
+
+bool is_metadata_address(const struct ip *address)
+{
+    for (size_t i = 0; i < metadata_address_count; i++) {
+        struct ip known;
+        if (ip_parse(metadata_addresses[i], &known) && ip_equal(&known, address))
+            return true;
+    }
+    return false;
+}
+
+static void add_grant(struct rights *rights, const struct object *object)
+{
+    const struct grant *grant = &object->grant;
+    VEC_PUSH(rights->grants, object);
+    VEC_EACH(span, grant->host_ports)
+        VEC_PUSH(rights->host_ports, *span);
+    rights->any_source_mac |= grant->any_source_mac;
+    rights->cloud_metadata |= grant->cloud_metadata;
+    rights->router_advertisements |= grant->router_advertisements;
+    rights->capture |= grant->capture;
+    rights->unmanaged |= grant->unmanaged;
+    rights->dhcp_client |= grant->dhcp == DHCP_CLIENT;
+    rights->dhcp_server |= grant->dhcp == DHCP_SERVER;
+}
+
+struct rights rights_of(const struct world *world, const struct workload *workload)
+{
+    struct rights rights = {.unmanaged = workload->unmanaged};
+    VEC_EACH(object, world->objects)
+        if ((*object)->kind == KIND_GRANT && world_selects(world, *object, workload))
+            add_grant(&rights, *object);
+    if (workload->host_gateway)
+        VEC_PUSH(rights.host_ports, PORT_SPAN_ALL);
+    if (rights.dhcp_client) {
+        VEC_PUSH(rights.host_ports, PORT_SPAN(IPPROTO_UDP, DHCP_SERVER_PORT, DHCP_SERVER_PORT));
+        VEC_PUSH(rights.host_ports, PORT_SPAN(IPPROTO_UDP, DHCPV6_SERVER_PORT, DHCPV6_SERVER_PORT));
+    }
+    ports_normalise(&rights.host_ports);
+    if (rights.unmanaged)
+        return rights;
+
+    VEC_EACH(object, world->objects) {
+        if ((*object)->kind != KIND_NETWORK_POLICY || !world_selects(world, *object, workload))
+            continue;
+        for (int direction = 0; direction < DIRECTION_COUNT; direction++)
+            if ((*object)->policy.isolates[direction])
+                VEC_PUSH(rights.policies[direction], *object);
+    }
+    for (int direction = 0; direction < DIRECTION_COUNT; direction++)
+        rights.isolated[direction] = rights.policies[direction].count || world->mode == MODE_STRICT;
+    return rights;
+}
+
+void rights_free(struct rights *rights)
+{
+    for (int direction = 0; direction < DIRECTION_COUNT; direction++)
+        VEC_FREE(rights->policies[direction]);
+    VEC_FREE(rights->grants);
+    VEC_FREE(rights->host_ports);
+}
+
+static bool is_capturer(const struct world *world, const struct workload *workload)
+{
+    if (!workload->can_capture)
+        return false;
+    struct rights rights = rights_of(world, workload);
+    bool may = rights.capture || rights.unmanaged;
+    rights_free(&rights);
+    return !may;
+}
+
+const struct workload *find_capturer(const struct world *world)
+{
+    VEC_EACH(workload, world->inventory->workloads)
+        if (is_capturer(world, *workload))
+            return *workload;
+    VEC_EACH(workload, world->inventory->coming_capturers)
+        if (is_capturer(world, *workload))
+            return *workload;
+    return NULL;
+}

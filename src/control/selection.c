@@ -1,0 +1,139 @@
+#include "control/selection.h"
+
+#include "base/text.h"
+
+#define NAMESPACE_LABEL "bastion.namespace"
+#define COMPOSE_PROJECT_LABEL "com.docker.compose.project"
+#define MAX_HINTED_NAMESPACES 3
+
+unsigned selection_count(const struct world *world, const struct object *object)
+{
+    unsigned count = 0;
+    VEC_EACH(workload, world->inventory->workloads)
+        count += world_selects(world, object, *workload);
+    return count;
+}
+
+// The namespace that its ignored labels would put it in, or NULL.
+static const char *claimed_namespace(const struct workload *workload)
+{
+    const char *named = labels_get(&workload->ignored_labels, NAMESPACE_LABEL);
+    if (named || labels_get(&workload->labels, NAMESPACE_LABEL))
+        return named;
+    return labels_get(&workload->ignored_labels, COMPOSE_PROJECT_LABEL);
+}
+
+static bool namespace_could_match(const struct world *world, const struct subject *subject,
+                                  const struct workload *workload)
+{
+    const char *claimed = claimed_namespace(workload);
+    if (claimed && subject->namespace && text_equal(claimed, subject->namespace))
+        return true;
+    struct subject any_pod = {.namespace = subject->namespace, .namespaces = subject->namespaces};
+    return world_subject_matches(world, &any_pod, workload->namespace, &workload->labels);
+}
+
+// One requirement at a time, since a sharer's label may have the same key as one of the owner's.
+static bool labels_could_match(const selector *pods, const struct workload *workload)
+{
+    VEC_EACH(requirement, *pods) {
+        selector one = {.items = requirement, .count = 1};
+        bool by_ignored = labels_get(&workload->ignored_labels, requirement->key) &&
+                          selector_matches(&one, &workload->ignored_labels);
+        if (!by_ignored && !selector_matches(&one, &workload->labels))
+            return false;
+    }
+    return true;
+}
+
+bool selection_needs_ignored_label(const struct world *world, const struct object *object,
+                                   const struct workload *workload)
+{
+    const struct subject *subject = object_subject(object);
+    return subject && workload->ignored_labels.count &&
+           namespace_could_match(world, subject, workload) &&
+           labels_could_match(&subject->pods, workload) && !world_selects(world, object, workload);
+}
+
+static void append(char **list, const char *item)
+{
+    AUTO_FREE char *before = *list;
+    *list = before ? xasprintf("%s, %s", before, item) : xstrdup(item);
+}
+
+static char *hint_at_namespaces(const struct world *world, const selector *pods)
+{
+    AUTO_FREE char *names = NULL;
+    const char *previous = NULL;
+    unsigned count = 0;
+    VEC_EACH(each, world->inventory->workloads) {
+        const struct workload *workload = *each;
+        if ((previous && text_equal(previous, workload->namespace)) ||
+            !selector_matches(pods, &workload->labels))
+            continue;
+        previous = workload->namespace;
+        if (++count > MAX_HINTED_NAMESPACES) {
+            append(&names, "and more");
+            break;
+        }
+        append(&names, workload->namespace);
+    }
+    return names ? xasprintf("its labels match in namespace%s %s", count > 1 ? "s" : "", names)
+                 : NULL;
+}
+
+char *selection_hint(const struct world *world, const struct object *object)
+{
+    VEC_EACH(workload, world->inventory->workloads)
+        if (selection_needs_ignored_label(world, object, *workload))
+            return xasprintf("%s/%s matches only by a label of its image or of a container that "
+                             "shares its network, and those do not count",
+                             (*workload)->namespace, (*workload)->name);
+    return hint_at_namespaces(world, &object_subject(object)->pods);
+}
+
+static void add_new_namespaces(object_list *namespaces, const object_list *objects)
+{
+    VEC_EACH(object, *objects) {
+        if ((*object)->kind != KIND_NAMESPACE)
+            continue;
+        bool known = false;
+        VEC_EACH(namespace, *namespaces)
+            known = known || text_equal((*namespace)->name, (*object)->name);
+        if (!known)
+            VEC_PUSH(*namespaces, object_ref(*object));
+    }
+}
+
+void selection_preview(struct world *preview, const struct world *world, const object_list *applied)
+{
+    AUTO(object_list_free) object_list namespaces = {0};
+    add_new_namespaces(&namespaces, applied);
+    add_new_namespaces(&namespaces, &world->objects);
+    *preview = (struct world){.mode = world->mode, .inventory = world->inventory};
+    world_set_objects(preview, &namespaces);
+}
+
+void selection_preview_free(struct world *preview)
+{
+    preview->inventory = NULL;
+    world_free(preview);
+}
+
+bool workload_is_unmanaged(const struct world *world, const struct workload *workload)
+{
+    VEC_EACH(object, world->objects)
+        if ((*object)->kind == KIND_GRANT && (*object)->grant.unmanaged &&
+            world_selects(world, *object, workload))
+            return true;
+    return workload->unmanaged;
+}
+
+const char *workload_unprotected_reason(const struct control_backend *backend,
+                                        const struct workload *workload)
+{
+    if (workload_is_unmanaged(backend->world, workload))
+        return NULL;
+    return workload->unprotected ? workload->unprotected
+                                 : backend->unprotected(backend->context, workload);
+}

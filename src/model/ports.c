@@ -1,0 +1,82 @@
+#include "model/ports.h"
+
+#include <strings.h>
+
+static int compare_spans(const void *left, const void *right)
+{
+    const struct port_span *a = left, *b = right;
+    return (a->first > b->first) - (a->first < b->first);
+}
+
+void ports_normalise(port_set *set)
+{
+    VEC_SORT(*set, compare_spans);
+    uint32_t kept = 0;
+    VEC_EACH(span, *set) {
+        struct port_span *previous = kept ? &set->items[kept - 1] : NULL;
+        if (!previous || span->first > previous->last + 1)
+            set->items[kept++] = *span;
+        else if (span->last > previous->last)
+            previous->last = span->last;
+    }
+    set->count = kept;
+}
+
+static bool overlaps_span(const port_set *set, struct port_span span)
+{
+    uint32_t low = 0, high = set->count;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (set->items[middle].last < span.first)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < set->count && set->items[low].first <= span.last;
+}
+
+bool ports_contain(const port_set *set, uint8_t protocol, uint16_t port)
+{
+    return overlaps_span(set, PORT_SPAN(protocol, port, port));
+}
+
+bool ports_overlap(const port_set *a, const port_set *b)
+{
+    const port_set *smaller = a->count < b->count ? a : b, *larger = smaller == a ? b : a;
+    VEC_EACH(span, *smaller)
+        if (overlaps_span(larger, *span))
+            return true;
+    return false;
+}
+
+bool ports_are_all(const port_set *set)
+{
+    return set->count == 1 && set->items[0].first == 0 && set->items[0].last == PORT_SPAN_ALL.last;
+}
+
+const char *protocol_name(uint8_t protocol)
+{
+    switch (protocol) {
+    case IPPROTO_TCP:
+        return "TCP";
+    case IPPROTO_UDP:
+        return "UDP";
+    case IPPROTO_SCTP:
+        return "SCTP";
+    case IPPROTO_ICMP:
+        return "ICMP";
+    case IPPROTO_ICMPV6:
+        return "ICMPv6";
+    default:
+        return NULL;
+    }
+}
+
+uint8_t protocol_from_name(const char *name)
+{
+    static const uint8_t with_ports[] = {IPPROTO_TCP, IPPROTO_UDP, IPPROTO_SCTP};
+    for (size_t i = 0; i < ARRAY_SIZE(with_ports); i++)
+        if (strcasecmp(name, protocol_name(with_ports[i])) == 0)
+            return with_ports[i];
+    return 0;
+}

@@ -1,0 +1,16 @@
+// The parts that several kinds share. As in fields.h, a NULL node is absent.
+#pragma once
+
+#include "model/object.h"
+#include "policy/fields.h"
+
+// Labels and namespaces are free text on Docker, so Kubernetes' syntax for them is not enforced.
+bool is_namespace_name(const char *name);
+int read_namespace_name(const struct origin *origin, const struct node *node, const char **name);
+int read_object_name(const struct origin *origin, const struct node *node, const char **name);
+int read_labels(const struct origin *origin, const struct node *node, label_set *labels);
+int read_selector(const struct origin *origin, const struct node *node, selector *requirements);
+// The `subject` of Bastion's own kinds.
+int read_subject(const struct origin *origin, const struct node *node, struct subject *subject);
+// A map of `protocol`, `port` and `endPort`. It allocates a name only if it succeeds.
+int read_port(const struct origin *origin, const struct node *node, struct rule_port *port);

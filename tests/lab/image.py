@@ -1,0 +1,52 @@
+"""Archives from which the engine makes images, since the sandbox can pull none."""
+
+import io
+import re
+import shutil
+import tarfile
+from pathlib import Path
+
+from .system import LabError, run
+
+# Volumes that lend a `box` container the machine's programs: nginx, redis, iperf3, python3.
+MACHINE_TOOLS = ["/usr:/usr:ro", "/etc/alternatives:/etc/alternatives:ro"]
+
+
+def archive(files: dict[str, bytes], links: dict[str, str] | None = None) -> bytes:
+    """A tar of executable files and symbolic links. A name that ends in / is a folder."""
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as tar:
+        for name, content in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size, entry.mode = len(content), 0o755
+            if name.endswith("/"):
+                entry.type, entry.mode = tarfile.DIRTYPE, 0o1777
+            tar.addfile(entry, io.BytesIO(content))
+        for name, target in (links or {}).items():
+            entry = tarfile.TarInfo(name)
+            entry.type, entry.linkname = tarfile.SYMTYPE, target
+            tar.addfile(entry)
+    return buffer.getvalue()
+
+
+def box() -> bytes:
+    """The root file system of the image `box`: a static busybox, and room for MACHINE_TOOLS."""
+    busybox = shutil.which("busybox")
+    if not busybox:
+        raise LabError("busybox is missing; install busybox-static")
+    applets = set(run(busybox, "--list").split()) - {"busybox"}
+    return archive(
+        {"bin/busybox": Path(busybox).read_bytes(), "tmp/": b"", "www/index.html": b"ok\n"},
+        {f"bin/{name}": "busybox" for name in applets} | {"lib": "usr/lib", "lib64": "usr/lib64"},
+    )
+
+
+def of_program(program: str | Path, files: dict[str, bytes] | None = None) -> bytes:
+    """A root file system with one of the machine's programs in /bin, its libraries, and `files`."""
+    path = shutil.which(program)
+    if not path:
+        raise LabError(f"{program} is missing")
+    libraries = re.findall(r"/(\S+) \(0x", run("ldd", path))
+    content = {name: Path("/", name).read_bytes() for name in libraries}
+    content[f"bin/{Path(path).name}"] = Path(path).read_bytes()
+    return archive({"tmp/": b"", **content, **(files or {})})

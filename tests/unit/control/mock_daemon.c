@@ -1,0 +1,205 @@
+#include "unit/control/mock_daemon.h"
+
+#include <assert.h>
+#include <ftw.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "bastion/protocol.h"
+
+static void settle(void *context)
+{
+    struct mock_daemon *daemon = context;
+    daemon->settles++;
+    control_state_changed(daemon->control);
+}
+
+static uint64_t catch_up(void *context)
+{
+    return ++((struct mock_daemon *)context)->tickets_given;
+}
+
+static bool caught_up(void *context, UNUSED uint64_t ticket)
+{
+    return !((struct mock_daemon *)context)->engine_hangs;
+}
+
+static void health(void *context, string_list *problems, string_list *limitations)
+{
+    const struct mock_daemon *daemon = context;
+    if (daemon->problem)
+        VEC_PUSH(*problems, xstrdup(daemon->problem));
+    if (daemon->limitation)
+        VEC_PUSH(*limitations, xstrdup(daemon->limitation));
+}
+
+static const char *unprotected(void *context, const struct workload *workload)
+{
+    const char *name = ((struct mock_daemon *)context)->unprotected_name;
+    return name && text_equal(name, workload->name) ? "no filter" : NULL;
+}
+
+static const char *datapath(UNUSED void *context)
+{
+    return "tc";
+}
+
+static const struct refusals *refusals(void *context)
+{
+    return ((struct mock_daemon *)context)->refusals;
+}
+
+static int enforce(void *context, const object_list *objects, struct error *error)
+{
+    struct mock_daemon *daemon = context;
+    if (daemon->refuses_objects)
+        return fail(error, -ENOSPC, "the kernel's maps are full");
+    world_set_objects(&daemon->world, objects);
+    return 0;
+}
+
+int mock_daemon_listen(struct mock_daemon *daemon, struct control **control, struct error *error)
+{
+    struct control_backend backend = {
+        .context = daemon,
+        .world = &daemon->world,
+        .store = &daemon->store,
+        .settle = settle,
+        .catch_up = catch_up,
+        .caught_up = caught_up,
+        .health = health,
+        .unprotected = unprotected,
+        .refusals = refusals,
+        .datapath = datapath,
+    };
+    return control_new(control, daemon->loop, daemon->run_dir, backend, error);
+}
+
+static int compare_workloads(const void *left, const void *right)
+{
+    const struct workload *a = *(const void *const *)left, *b = *(const void *const *)right;
+    int order = strcmp(a->namespace, b->namespace);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+struct workload *mock_daemon_add(struct mock_daemon *daemon, const char *namespace,
+                                 const char *name, const char *address)
+{
+    struct inventory *inventory = MOVE(daemon->world.inventory);
+    struct workload *workload = NEW(struct workload);
+    workload->id = xstrdup(address);
+    workload->namespace = xstrdup(namespace);
+    workload->name = xstrdup(name);
+    labels_set(&workload->labels, "app", name);
+
+    struct link *link = NEW(struct link);
+    *link = (struct link){.ifindex = 10 + inventory->links.count, .workload = workload};
+    struct ip ip;
+    bool parsed = ip_parse(address, &ip);
+    assert(parsed);
+    VEC_PUSH(link->addresses, ip);
+    VEC_PUSH(workload->links, link);
+    VEC_PUSH(inventory->links, link);
+    VEC_PUSH(inventory->workloads, workload);
+    VEC_SORT(inventory->workloads, compare_workloads);
+    world_set_inventory(&daemon->world, inventory);
+    return workload;
+}
+
+struct mock_daemon *mock_daemon_new(void)
+{
+    struct mock_daemon *daemon = NEW(struct mock_daemon);
+    daemon->folder = must_allocate(mkdtemp(xstrdup("/tmp/bastion-control-XXXXXX")));
+    daemon->run_dir = xasprintf("%s/run", daemon->folder);
+    daemon->policy_dir = xasprintf("%s/policies", daemon->folder);
+    daemon->state_dir = xasprintf("%s/state", daemon->folder);
+    daemon->refusals = refusals_new();
+    daemon->world = (struct world){.mode = MODE_STANDARD, .inventory = NEW(struct inventory)};
+    daemon->world.inventory->listed = true;
+    mock_daemon_add(daemon, "shop", "api", "10.0.0.2");
+    mock_daemon_add(daemon, "shop", "db", "10.0.0.3");
+    mock_daemon_add(daemon, "guests", "guest", "10.0.0.4");
+
+    struct error error;
+    struct store_enforcer enforcer = {.context = daemon, .enforce = enforce};
+    bool failed =
+        mkdir(daemon->policy_dir, 0700) || loop_new(&daemon->loop, &error) ||
+        store_open(&daemon->store, daemon->policy_dir, daemon->state_dir, enforcer, &error) ||
+        mock_daemon_listen(daemon, &daemon->control, &error);
+    assert(!failed);
+    return daemon;
+}
+
+static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type,
+                        UNUSED struct FTW *position)
+{
+    return remove(path);
+}
+
+void mock_daemon_free(struct mock_daemon *daemon)
+{
+    control_free(daemon->control);
+    store_free(daemon->store);
+    refusals_free(daemon->refusals);
+    world_free(&daemon->world);
+    loop_free(daemon->loop);
+    nftw(daemon->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    free(daemon->folder);
+    free(daemon->run_dir);
+    free(daemon->policy_dir);
+    free(daemon->state_dir);
+    free(daemon);
+}
+
+void mock_daemon_refuse(struct mock_daemon *daemon, const char *from, const char *to, uint16_t port)
+{
+    struct refusal seen = {
+        .from = from,
+        .to = to,
+        .protocol = "TCP",
+        .port = port,
+        .enforced = daemon->world.mode != MODE_AUDIT,
+        .reason = "policy",
+        .hint = "add a rule",
+        .connections = 1,
+        .packets = 1,
+        .bytes = 60,
+        .first_seen = 86400,
+        .last_seen = 86400,
+    };
+    refusals_add(daemon->refusals, &seen);
+    control_refusal_seen(daemon->control, &seen);
+}
+
+static void wake(UNUSED void *context)
+{
+}
+
+void mock_daemon_turn(struct mock_daemon *daemon)
+{
+    struct timer bound = {.expired = wake};
+    loop_start_timer(daemon->loop, &bound, 2);
+    loop_turn(daemon->loop);
+    loop_stop_timer(daemon->loop, &bound);
+}
+
+int mock_daemon_connect(const struct mock_daemon *daemon)
+{
+    struct sockaddr_un address;
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    bool connected = fd >= 0 && control_address(daemon->run_dir, &address) &&
+                     connect(fd, (const struct sockaddr *)&address, sizeof(address)) == 0;
+    assert(connected);
+    return fd;
+}
+
+void mock_daemon_send(struct mock_daemon *daemon, int fd, const void *bytes, size_t size)
+{
+    for (size_t sent = 0; sent < size;) {
+        ssize_t count = send(fd, (const char *)bytes + sent, size - sent, MSG_NOSIGNAL);
+        if (count < 0 && errno != EAGAIN)
+            return;
+        sent += count > 0 ? count : 0;
+        mock_daemon_turn(daemon);
+    }
+}

@@ -1,0 +1,1 @@
+"""tools/bench. docs/performance.md gives the method."""

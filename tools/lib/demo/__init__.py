@@ -1,0 +1,1 @@
+"""tools/demo. It runs inside tests/lab/sandbox."""
