@@ -127,6 +127,16 @@ int bastion_in(struct __sk_buff *skb)
     return receive_on(skb, ifindex);
 }
 
+// Ingress of an overlay link's port, whose bridge would learn a forged MAC.
+SEC("tc")
+int bastion_port(struct __sk_buff *skb)
+{
+    if (!has_bypassed_hook(skb))
+        return TC_ACT_UNSPEC;
+    struct work *work = own_work(skb, skb->cb[0]);
+    return work ? enter_overlay_by_bypass(skb, work) : TC_ACT_SHOT;
+}
+
 // --- On the containers' parent cgroup
 
 SEC("cgroup/sock_create")

@@ -31,6 +31,14 @@ INLINE int arrive_by_bypass(struct __sk_buff *skb, struct work *work)
     return refuse_bypass(skb, work, sender, work->ifindex);
 }
 
+INLINE int enter_overlay_by_bypass(struct __sk_buff *skb, struct work *work)
+{
+    const struct link_record *sender = find_link(work->ifindex);
+    if (sender && sender->flags & LINK_UNMANAGED)
+        return TC_ACT_UNSPEC;
+    return refuse_bypass(skb, work, work->ifindex, 0);
+}
+
 // On the device under an inner link, and at its siblings. The host's namespace sends there by
 // right.
 INLINE int leave_by_bypass(struct __sk_buff *skb, struct work *work)

@@ -41,6 +41,7 @@ enum call {
     CALL_ARRIVE,
     CALL_INNER_SEND,
     CALL_INNER_RECEIVE,
+    CALL_PORT,
     CALL_COUNT,
 };
 #define MAX_CALLS 32

@@ -12,9 +12,9 @@ static void ignore_removal(UNUSED void *context, UNUSED unsigned ifindex)
 {
 }
 
-static int open_netns(void *platform, const struct link *link)
+static int open_netns(void *platform, const struct link *link, int netns_id)
 {
-    return platform_open_netns(platform, link);
+    return platform_open_netns(platform, link, netns_id);
 }
 
 static int remove_all(const struct options *options, struct loop *loop, struct error *error)

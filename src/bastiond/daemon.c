@@ -116,9 +116,9 @@ static void refused(void *context, const struct refusal_key *key, const struct r
     refusal_text_free(&text);
 }
 
-static int open_netns(void *context, const struct link *link)
+static int open_netns(void *context, const struct link *link, int netns_id)
 {
-    return platform_open_netns(((struct daemon *)context)->platform, link);
+    return platform_open_netns(((struct daemon *)context)->platform, link, netns_id);
 }
 
 static uint64_t catch_up(void *context)
@@ -229,6 +229,15 @@ static int start(struct daemon *daemon, const struct options *options, struct er
     return 0;
 }
 
+// At boot the engine starts all the same, and its containers must not run without their policy.
+static void fail_closed(struct daemon *daemon, const struct options *options, int code)
+{
+    bool is_alone = daemon->control && code != -EBUSY;
+    if (is_alone && options->mode != MODE_AUDIT && platform_has_traces(options->state_dir) &&
+        gate_leave_closed(daemon->loop))
+        log_warn("new containers stay closed until it starts; 'bastiond --cleanup' opens them");
+}
+
 int daemon_run(const struct options *options, struct error *error)
 {
     AUTO_CLOSE int signals = open_signals();
@@ -245,7 +254,9 @@ int daemon_run(const struct options *options, struct error *error)
     code = start(&daemon, options, error);
     while (!code && !daemon.is_stopping)
         loop_turn(daemon.loop);
-    if (!code)
+    if (code)
+        fail_closed(&daemon, options, code);
+    else
         log_info("stopping; enforcement stays in place");
 
     service_stop(&daemon.service);

@@ -115,7 +115,7 @@ void adopt_connections(const struct adoption *adoption, const struct link *link,
 {
     struct census census = {0};
     port_set host_ports = {0};
-    int code = netns_visit(adoption->opener, link, take_census, &census);
+    int code = netns_visit(adoption->opener, link, link->netns_id, take_census, &census);
     VEC_EACH(socket, census.connected)
         if (ip_list_has(&link->addresses, &socket->local))
             adopt(adoption, link, socket, is_server_socket(socket, &census.listening), &host_ports);

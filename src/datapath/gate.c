@@ -142,6 +142,19 @@ void gate_update(struct gate *gate, const struct inventory *inventory)
     gate->is_in_place = !gate->failure;
 }
 
+bool gate_leave_closed(struct loop *loop)
+{
+    struct gate gate;
+    gate_open(&gate, loop, (struct alarm){0});
+    // One that is there may be a newer version's.
+    bool is_closed = gate.requests && gate_has_rules(gate.requests);
+    if (!is_closed)
+        gate_update(&gate, &(struct inventory){0});
+    is_closed |= gate.is_in_place;
+    gate_close(&gate);
+    return is_closed;
+}
+
 int gate_remove(void)
 {
     struct netlink *netlink = NULL;

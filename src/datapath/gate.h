@@ -33,5 +33,7 @@ void gate_admit(struct gate *gate, unsigned ifindex, const char *name);
 // Lets through what is on others' bridges too.
 void gate_update(struct gate *gate, const struct inventory *inventory);
 
+// Puts the table in place, for a daemon that can't start. Returns whether it is.
+bool gate_leave_closed(struct loop *loop);
 // Removes the table, if there is one.
 int gate_remove(void);

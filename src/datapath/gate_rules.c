@@ -5,6 +5,7 @@
 #include <linux/netfilter/nf_tables.h>
 #include <linux/netfilter/nfnetlink.h>
 #include <linux/netfilter_bridge.h>
+#include <stdio.h>
 
 #include "base/text.h"
 
@@ -12,6 +13,8 @@
 #define SET "open"
 // Only for `nft list`: its numbers for an ifindex and an interface name, concatenated.
 #define SET_KEY_TYPE (20 << 6 | 41)
+// Set in each key, or `nft list` would print a link's name, which fails to load once that is gone.
+#define IFINDEX_TAG (1U << 30)
 #define KEYS_PER_REQUEST 128
 #define FIRST_PRIORITY (-400)
 
@@ -114,8 +117,10 @@ static int list_elements(const struct nlmsghdr *message, void *context)
         struct gate_key key;
         netlink_parse_nested(item, element, ARRAY_SIZE(element));
         netlink_parse_nested(element[NFTA_SET_ELEM_KEY], data, ARRAY_SIZE(data));
-        if (netlink_copy(data[NFTA_DATA_VALUE], &key, sizeof(key)))
-            listing->each(listing->context, &key);
+        if (!netlink_copy(data[NFTA_DATA_VALUE], &key, sizeof(key)))
+            continue;
+        key.ifindex ^= IFINDEX_TAG;
+        listing->each(listing->context, &key);
     }
     return MNL_CB_OK;
 }
@@ -138,7 +143,9 @@ int gate_change_set(struct netlink *netlink, bool add, const struct gate_key *ke
         struct nlattr *list = mnl_attr_nest_start(change, NFTA_SET_ELEM_LIST_ELEMENTS);
         do {
             struct nlattr *item = mnl_attr_nest_start(change, NFTA_LIST_ELEM);
-            put_data(change, NFTA_SET_ELEM_KEY, &keys[done], sizeof(*keys));
+            struct gate_key key = keys[done];
+            key.ifindex ^= IFINDEX_TAG;
+            put_data(change, NFTA_SET_ELEM_KEY, &key, sizeof(key));
             mnl_attr_nest_end(change, item);
         } while (++done < count && done % KEYS_PER_REQUEST);
         mnl_attr_nest_end(change, list);
@@ -213,49 +220,74 @@ static void match_prefix(struct rule_draft *rule, uint32_t key, uint32_t operati
     compare(rule, operation, prefix, strlen(prefix));
 }
 
-// Requires one character of the name to lie in a range, or with NFT_RANGE_NEQ outside it.
-static void match_character(struct rule_draft *rule, uint32_t operation, size_t at, char first,
-                            char last)
+static void mask_word(struct rule_draft *rule, uint32_t word, uint32_t mask, uint32_t flip)
 {
-    char from[IF_NAMESIZE] = {0}, to[IF_NAMESIZE] = {0};
-    from[at] = first;
-    to[at] = last;
-    struct nlmsghdr *message = expression(rule, "range");
-    put_number(message, NFTA_RANGE_SREG, NFT_REG_1);
-    put_number(message, NFTA_RANGE_OP, operation);
-    put_data(message, NFTA_RANGE_FROM_DATA, from, IF_NAMESIZE);
-    put_data(message, NFTA_RANGE_TO_DATA, to, IF_NAMESIZE);
+    struct nlmsghdr *message = expression(rule, "bitwise");
+    put_number(message, NFTA_BITWISE_SREG, word);
+    put_number(message, NFTA_BITWISE_DREG, word);
+    put_number(message, NFTA_BITWISE_LEN, sizeof(mask));
+    put_data(message, NFTA_BITWISE_MASK, &mask, sizeof(mask));
+    put_data(message, NFTA_BITWISE_XOR, &flip, sizeof(flip));
 }
 
-static void load_masked_name(struct rule_draft *rule, const struct side *side, const void *mask)
+// The word of a name that holds only this character.
+static uint32_t character_word(size_t at, uint8_t character)
 {
-    const char zeros[IF_NAMESIZE] = {0};
-    load_meta(rule, side->name, NFT_REG_1);
-    struct nlmsghdr *message = expression(rule, "bitwise");
-    put_number(message, NFTA_BITWISE_SREG, NFT_REG_1);
-    put_number(message, NFTA_BITWISE_DREG, NFT_REG_1);
-    put_number(message, NFTA_BITWISE_LEN, IF_NAMESIZE);
-    put_data(message, NFTA_BITWISE_MASK, mask, IF_NAMESIZE);
-    put_data(message, NFTA_BITWISE_XOR, zeros, IF_NAMESIZE);
+    union {
+        uint8_t bytes[sizeof(uint32_t)];
+        uint32_t value;
+    } word = {0};
+    word.bytes[at % sizeof(word)] = character;
+    return word.value;
+}
+
+// nft has no syntax for a part of a name, and a saved ruleset that it can't read loads no firewall
+// at all. So the name overwrites a register that nft believes to hold the mark. The saved rule
+// then loads, and matches nothing.
+static uint32_t load_character(struct rule_draft *rule, const struct side *side, size_t at)
+{
+    uint32_t word = NFT_REG32_00 + at / sizeof(uint32_t);
+    load_meta(rule, NFT_META_MARK, word);
+    load_meta(rule, side->name, NFT_REG32_00);
+    mask_word(rule, word, character_word(at, UINT8_MAX), 0);
+    return word;
+}
+
+static void match_range(struct rule_draft *rule, uint32_t word, uint32_t operation, uint32_t from,
+                        uint32_t to)
+{
+    struct nlmsghdr *message = expression(rule, "range");
+    put_number(message, NFTA_RANGE_SREG, word);
+    put_number(message, NFTA_RANGE_OP, operation);
+    put_data(message, NFTA_RANGE_FROM_DATA, &from, sizeof(from));
+    put_data(message, NFTA_RANGE_TO_DATA, &to, sizeof(to));
+}
+
+static void put_comment(struct nlmsghdr *rule, const char *text)
+{
+    struct {
+        uint8_t type, size; // as nft stores one
+        char text[128];
+    } comment = {0};
+    comment.size = snprintf(comment.text, sizeof(comment.text), "%s", text) + 1;
+    mnl_attr_put(rule, NFTA_RULE_USERDATA, 2 + comment.size, &comment);
 }
 
 // Exactly seven hex digits follow the prefix, where LXC has six characters and LXD eight.
 static void drop_by_name(struct netlink *netlink, const struct side *side)
 {
     struct rule_draft rule = begin_rule(netlink, side);
-    for (size_t digit = 0; digit <= DOCKER_DIGITS; digit++) {
-        size_t at = strlen(DOCKER_PREFIX) + digit;
-        uint8_t mask[IF_NAMESIZE] = {0};
-        mask[at] = UINT8_MAX;
-        load_masked_name(&rule, side, mask);
-        if (digit == DOCKER_DIGITS) {
-            match_character(&rule, NFT_RANGE_EQ, at, 0, 0);
-        } else {
-            match_character(&rule, NFT_RANGE_EQ, at, '0', 'f');
-            match_character(&rule, NFT_RANGE_NEQ, at, '9' + 1, 'a' - 1);
-        }
+    size_t at = strlen(DOCKER_PREFIX);
+    for (; at < strlen(DOCKER_PREFIX) + DOCKER_DIGITS; at++) {
+        uint32_t word = load_character(&rule, side, at);
+        match_range(&rule, word, NFT_RANGE_EQ, character_word(at, '0'), character_word(at, 'f'));
+        match_range(&rule, word, NFT_RANGE_NEQ, character_word(at, '9' + 1),
+                    character_word(at, 'a' - 1));
     }
+    match_range(&rule, load_character(&rule, side, at), NFT_RANGE_NEQ, character_word(at, 1),
+                character_word(at, UINT8_MAX));
     end_rule(&rule, NF_DROP);
+    put_comment(rule.message, "tests the name for veth and 7 hex digits, not the mark");
 }
 
 static void drop_by_bridge(struct netlink *netlink, const struct side *side)
@@ -289,6 +321,7 @@ static void add_rules(struct netlink *netlink, const struct side *side, bool by_
 
     rule = begin_rule(netlink, side);
     load_meta(&rule, side->ifindex, NFT_REG32_00);
+    mask_word(&rule, NFT_REG32_00, UINT32_MAX, IFINDEX_TAG);
     load_meta(&rule, side->name, NFT_REG32_01);
     struct nlmsghdr *lookup = expression(&rule, "lookup");
     mnl_attr_put_strz(lookup, NFTA_LOOKUP_SET, SET);

@@ -9,28 +9,59 @@ struct visit {
     enum presence *stubs;
     enum presence wanted[CALL_COUNT]; // UNKNOWN to leave one as it is
     bool replay;
+    enum call first, end; // the stubs in the namespace that is being visited
 };
 
-static int do_visit(void *context)
+static bool needs_change(const struct visit *visit, enum call call)
+{
+    return visit->wanted[call] != UNKNOWN && visit->wanted[call] != visit->stubs[call];
+}
+
+static int change_stubs(void *context)
 {
     struct visit *visit = context;
     int failure = 0;
+    bool replay = visit->replay && visit->first != CALL_PORT;
     // An inner link opens with its stubs; a veth is open already, and should not wait for them.
-    if (visit->replay && visit->link->kind == VETH_LINK)
+    if (replay && visit->link->kind == VETH_LINK)
         replay_questions(visit->link->far_ifindex);
-    for (enum call call = 0; call < CALL_COUNT; call++) {
-        enum presence wanted = visit->wanted[call];
-        if (wanted == UNKNOWN || wanted == visit->stubs[call])
+    for (enum call call = visit->first; call < visit->end; call++) {
+        if (!needs_change(visit, call))
             continue;
-        int code = wanted == PRESENT ? stub_attach(visit->link, visit->call_map, call)
-                                     : stub_detach(visit->link, call);
+        int code = visit->wanted[call] == PRESENT ? stub_attach(visit->link, visit->call_map, call)
+                                                  : stub_detach(visit->link, call);
         if (!code)
-            visit->stubs[call] = wanted;
+            visit->stubs[call] = visit->wanted[call];
         failure = failure ?: code;
     }
-    if (visit->replay && visit->link->kind == INNER_LINK)
+    if (replay && visit->link->kind == INNER_LINK)
         replay_questions(visit->link->far_ifindex);
     return failure;
+}
+
+static int visit_port(const struct netns_opener *opener, struct visit *visit, int (*work)(void *))
+{
+    visit->first = CALL_PORT;
+    visit->end = CALL_COUNT;
+    return netns_visit(opener, visit->link, visit->link->port.netns_id, work, visit);
+}
+
+static int visit_far_end(const struct netns_opener *opener, struct visit *visit,
+                         int (*work)(void *))
+{
+    visit->first = 0;
+    visit->end = CALL_PORT;
+    return netns_visit(opener, visit->link, visit->link->netns_id, work, visit);
+}
+
+static int carry_out(const struct netns_opener *opener, struct visit *visit)
+{
+    bool has_work = visit->replay;
+    for (enum call call = 0; call < CALL_PORT; call++)
+        has_work |= needs_change(visit, call);
+    int code = has_work ? visit_far_end(opener, visit, change_stubs) : 0;
+    int at_port = needs_change(visit, CALL_PORT) ? visit_port(opener, visit, change_stubs) : 0;
+    return code ?: at_port;
 }
 
 static void want_own_stubs(struct visit *visit, enum presence presence)
@@ -39,6 +70,8 @@ static void want_own_stubs(struct visit *visit, enum presence presence)
         visit->wanted[CALL_ARRIVE] = presence;
     else
         visit->wanted[CALL_INNER_SEND] = visit->wanted[CALL_INNER_RECEIVE] = presence;
+    if (visit->link->port.ifindex)
+        visit->wanted[CALL_PORT] = presence;
 }
 
 // A workload's links share its loopback, which one of them looks after.
@@ -52,23 +85,16 @@ static enum presence resolver_wanted(const struct plan *plan, const struct link 
     return ABSENT;
 }
 
-static bool has_work(const struct visit *visit)
-{
-    for (enum call call = 0; call < CALL_COUNT; call++)
-        if (visit->wanted[call] != UNKNOWN && visit->wanted[call] != visit->stubs[call])
-            return true;
-    return visit->replay;
-}
-
 void inside_hook(struct attachments *attachments, const struct link *link, bool both)
 {
     struct visit visit = {link, attachments->rules->kernel->calls.fd,
                           attachment_of(attachments, link->ifindex)->stubs,
-                          .wanted[CALL_INNER_SEND] = PRESENT,
-                          .wanted[CALL_INNER_RECEIVE] = both ? PRESENT : UNKNOWN};
+                          .wanted[CALL_INNER_SEND] = PRESENT};
+    if (both)
+        want_own_stubs(&visit, PRESENT);
     // A failure comes up again in `inside_update`.
-    if (link->kind == INNER_LINK && has_work(&visit))
-        netns_visit(&attachments->opener, link, do_visit, &visit);
+    if (link->kind == INNER_LINK)
+        carry_out(&attachments->opener, &visit);
 }
 
 void inside_update(struct attachments *attachments, const struct link *link,
@@ -82,7 +108,7 @@ void inside_update(struct attachments *attachments, const struct link *link,
     if (plan && visit.wanted[CALL_NAMES] == UNKNOWN)
         attachment->stubs[CALL_NAMES] = UNKNOWN;
     want_own_stubs(&visit, PRESENT);
-    int code = has_work(&visit) ? netns_visit(&attachments->opener, link, do_visit, &visit) : 0;
+    int code = carry_out(&attachments->opener, &visit);
     // A veth's own stub matters only beside a container that can write frames in the host.
     if (link->kind == INNER_LINK || visit.wanted[CALL_NAMES] == PRESENT ||
         attachments->rules->kernel->settings.xdp)
@@ -91,15 +117,17 @@ void inside_update(struct attachments *attachments, const struct link *link,
 
 bool inside_is_hooked(const struct attachment *attachment, const struct link *link)
 {
-    return link->kind != INNER_LINK || (attachment->stubs[CALL_INNER_SEND] == PRESENT &&
-                                        attachment->stubs[CALL_INNER_RECEIVE] == PRESENT);
+    return link->kind != INNER_LINK ||
+           (attachment->stubs[CALL_INNER_SEND] == PRESENT &&
+            attachment->stubs[CALL_INNER_RECEIVE] == PRESENT &&
+            (!link->port.ifindex || attachment->stubs[CALL_PORT] == PRESENT));
 }
 
 static int look_at_stubs(void *context)
 {
     struct visit *visit = context;
     int missing = 0;
-    for (enum call call = 0; call < CALL_COUNT; call++)
+    for (enum call call = visit->first; call < visit->end; call++)
         if (visit->stubs[call] == PRESENT && stub_is_missing(visit->link, call)) {
             visit->stubs[call] = ABSENT;
             missing++;
@@ -113,7 +141,9 @@ bool inside_patrol(struct attachments *attachments, const struct link *link)
     if (link->kind != INNER_LINK || !attachment)
         return false;
     struct visit visit = {link, .stubs = attachment->stubs};
-    return netns_visit(&attachments->opener, link, look_at_stubs, &visit) > 0;
+    // Only root on the host can reach a port, but nothing tells of that either.
+    return visit_far_end(&attachments->opener, &visit, look_at_stubs) > 0 ||
+           (link->port.ifindex && visit_port(&attachments->opener, &visit, look_at_stubs) > 0);
 }
 
 void inside_remove(const struct netns_opener *opener, const struct link *link)
@@ -122,5 +152,5 @@ void inside_remove(const struct netns_opener *opener, const struct link *link)
     struct visit visit = {link, .stubs = stubs, .wanted[CALL_NAMES] = ABSENT};
     want_own_stubs(&visit, ABSENT);
     if (link->kind != HOST_LINK)
-        netns_visit(opener, link, do_visit, &visit);
+        carry_out(opener, &visit);
 }

@@ -197,6 +197,7 @@ int kernel_take_calls(const struct kernel *kernel)
         [CALL_ARRIVE] = kernel->skeleton->progs.bastion_arrive,
         [CALL_INNER_SEND] = kernel->skeleton->progs.bastion_out,
         [CALL_INNER_RECEIVE] = kernel->skeleton->progs.bastion_in,
+        [CALL_PORT] = kernel->skeleton->progs.bastion_port,
     };
     int code = 0;
     for (uint32_t call = 0; call < CALL_COUNT && !code; call++) {

@@ -6,10 +6,10 @@
 
 #include "base/log.h"
 
-int netns_visit(const struct netns_opener *opener, const struct link *link,
+int netns_visit(const struct netns_opener *opener, const struct link *link, int netns_id,
                 int (*work)(void *context), void *context)
 {
-    AUTO_CLOSE int away = opener->open(opener->context, link);
+    AUTO_CLOSE int away = opener->open(opener->context, link, netns_id);
     if (away < 0)
         return away;
     AUTO_CLOSE int home = open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC);

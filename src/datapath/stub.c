@@ -10,6 +10,8 @@
 
 static struct hook place_of(const struct link *link, enum call call)
 {
+    if (call == CALL_PORT)
+        return (struct hook){link->port.ifindex};
     return (struct hook){call == CALL_NAMES ? LOOPBACK_IFINDEX : link->far_ifindex,
                          call == CALL_NAMES || call == CALL_INNER_SEND};
 }

@@ -65,6 +65,12 @@ enum link_kind {
 // It is the same after a restart of the daemon, and another after a restart of the container.
 #define FIRST_MADE_UP_IFINDEX (1U << 30)
 
+// An interface in another network namespace.
+struct far_place {
+    int netns_id;
+    unsigned ifindex;
+};
+
 // A workload's way onto a network.
 struct link {
     enum link_kind kind;
@@ -76,6 +82,7 @@ struct link {
     unsigned mtu;              // of a veth's end in the host
     struct cgroup cgroup;      // of a host link; an inner link has only the id
     int netns_id;              // of the far end; -1 while that is still in the host's namespace
+    struct far_place port;     // of an overlay link, on that network's bridge; else all 0
     bool foreign_tc;           // it has a qdisc or filter that is not Bastion's
     struct workload *workload; // NULL until the owner is certain, and so are the fields below
     struct mac mac;            // of the far end

@@ -196,6 +196,7 @@ static void add_inner_link(struct assembly *assembly, const struct binding *bind
         .bridge_ifindex = binding->bridge_ifindex,
         .far_ifindex = binding->place.ifindex,
         .netns_id = binding->place.netns_id,
+        .port = binding->port,
     };
     snprintf(link->name, sizeof(link->name), "%.7s:%.7s", network->driver, binding->endpoint.id);
     const struct placement *placement =

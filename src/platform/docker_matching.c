@@ -43,6 +43,8 @@ static void describe_inner(struct binding *binding, const struct matching *match
 {
     binding->is_inner = true;
     binding->place = (struct far_place){link->end.netns_id, link->ifindex};
+    if (link->kind == HOST_LINK_VETH)
+        binding->port = (struct far_place){link->parent_netns_id, link->parent_ifindex};
     binding->bridge_ifindex = bridge_for(link, matching->network, &binding->endpoint);
     for (unsigned try = 0; !try || owners_at(matching->owners, binding->ifindex); try++)
         binding->ifindex = made_up_for_link(binding->endpoint.id, try);

@@ -1,13 +1,9 @@
 // Records whose each link is.
 #pragma once
 
+#include "model/inventory.h"
 #include "platform/docker_state.h"
 #include "platform/host.h"
-
-struct far_place {
-    int netns_id;
-    unsigned ifindex;
-};
 
 // It lasts as long as the link, whatever the container does to its end.
 struct binding {
@@ -21,7 +17,7 @@ struct binding {
 
     // An inner link's two numbers above are made up.
     bool is_inner;
-    struct far_place place;
+    struct far_place place, port;
     struct ip link_local; // the first that it had; zero until then
 };
 

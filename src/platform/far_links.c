@@ -73,6 +73,7 @@ static int read_namespace(struct far_links *links, int netns_id, far_link_list *
             .end = {.netns_id = netns_id, .mac = link->mac},
             .ifindex = link->ifindex,
             .parent_ifindex = link->peer_ifindex,
+            .parent_netns_id = link->netns_id,
             .kind = link->kind,
             .shuns_siblings = link->shuns_siblings,
         };

@@ -43,6 +43,7 @@ struct far_end {
 struct far_link {
     struct far_end end;
     unsigned ifindex, parent_ifindex;
+    int parent_netns_id;
     enum host_link_kind kind;
     bool shuns_siblings;
     uint64_t seen_ns, changed_ns;

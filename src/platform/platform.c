@@ -230,6 +230,12 @@ void platform_remove_traces(struct platform *platform)
     memory_file_remove(&platform->memory_file);
 }
 
+bool platform_has_traces(const char *state_dir)
+{
+    AUTO_FREE char *path = xasprintf("%s/" ENGINE_MEMORY_FILE, state_dir);
+    return !access(path, F_OK);
+}
+
 struct inventory *platform_inventory(struct platform *platform)
 {
     struct inventory *inventory = assemble(platform);
@@ -272,7 +278,7 @@ static int check_far_end(struct platform *platform, const struct link *link)
     return far.netns_id == link->netns_id ? 0 : -ESTALE;
 }
 
-int platform_open_netns(struct platform *platform, const struct link *link)
+int platform_open_netns(struct platform *platform, const struct link *link, int netns_id)
 {
     int err = check_far_end(platform, link);
     if (err)
@@ -282,10 +288,10 @@ int platform_open_netns(struct platform *platform, const struct link *link)
         link->workload ? docker_find_container(docker, link->workload->id) : NULL;
     int fd = -ENOENT;
     if (container && container->inspected)
-        fd = netns_open_at(platform->host, container->sandbox_key, link->netns_id);
+        fd = netns_open_at(platform->host, container->sandbox_key, netns_id);
     if (fd >= 0)
         return fd;
-    // The engine does not tell the key of a container that is starting, or of a build.
+    // The engine does not tell the key of a container that is starting, a build or an overlay.
     AUTO_FREE char *folder = xasprintf("%s/netns", docker->settings.exec_root);
-    return netns_open_among(platform->host, folder, link->netns_id);
+    return netns_open_among(platform->host, folder, netns_id);
 }

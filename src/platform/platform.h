@@ -31,6 +31,8 @@ void platform_free(struct platform *platform);
 // For `--cleanup`: removes what the platform made and nothing uses. Only `platform_free` may
 // follow.
 void platform_remove_traces(struct platform *platform);
+// Whether a daemon has followed the engine here, with no `--cleanup` since.
+bool platform_has_traces(const char *state_dir);
 
 // The caller owns the snapshot.
 struct inventory *platform_inventory(struct platform *platform);
@@ -40,5 +42,6 @@ struct inventory *platform_inventory(struct platform *platform);
 uint64_t platform_catch_up(struct platform *platform);
 bool platform_caught_up(const struct platform *platform, uint64_t ticket);
 
-// Opens the network namespace of a link's far end. Returns a descriptor or a negative errno.
-int platform_open_netns(struct platform *platform, const struct link *link);
+// Opens the network namespace of a link's far end or port. Returns a descriptor or a negative
+// errno.
+int platform_open_netns(struct platform *platform, const struct link *link, int netns_id);

@@ -65,10 +65,10 @@ def test_audit_lifts_it(shop, outside, temp, bastion):
     expect(passing=visits(first, outside) + visits(temp.container("second", shop.front), outside))
 
 
-def reload_firewall():
+def reload_firewall(ruleset=""):
     """As nftables.service does. Docker's rules go too, and it would not put them back."""
     saved = {tool: HOST.run(f"{tool}-save") for tool in ("iptables", "ip6tables")}
-    HOST.run("nft", "flush", "ruleset")
+    HOST.run("nft", "--file", "-", stdin=f"flush ruleset\n{ruleset}")
     for tool, dockers in saved.items():
         HOST.run(f"{tool}-restore", stdin=dockers)
 
@@ -86,6 +86,29 @@ def test_firewall_reload(shop, outside, temp, bastion):
     bastion.kill()
     after = temp.container("after", shop.front)
     expect(passing=allowed, dropped=refused + visits(after, shop.db, outside))
+
+
+def test_saved_ruleset(shop, outside, temp, bastion):
+    """`nft list ruleset >/etc/nftables.conf` must not cost the host its firewall at boot."""
+    gone = temp.container("gone", shop.front)
+    bastion.start()
+    saved = HOST.run("nft", "list", *TABLE.split())
+    assert "drop" in saved
+    gone.stop()
+
+    reload_firewall(saved)
+    bastion.wait()
+    bastion.kill()
+    late = temp.container("late", shop.front)
+    expect(passing=visits(shop.api, shop.db, outside), dropped=visits(late, shop.db, outside))
+
+    # Nor does the copy close anything once Bastion is gone.
+    bastion.cleanup()
+    reload_firewall(saved)
+    try:
+        expect(passing=visits(late, shop.db, outside))
+    finally:
+        HOST.run("nft", "delete", *TABLE.split())
 
 
 def ready_by_descriptor(bastion):

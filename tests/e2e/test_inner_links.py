@@ -5,7 +5,7 @@ from itertools import product
 
 import pytest
 
-from lab import HOST, METADATA, attacks, expect, forgery, pings, survey, traffic, wait_until
+from lab import HOST, METADATA, attacks, expect, forgery, frames, pings, survey, traffic, wait_until
 from lab.eager import Eager, cpu_load
 from lab.policies import allow, blocks, network_policy, pods, ports
 from lab.probes import member, multicast
@@ -72,11 +72,39 @@ def test_guards(trio, bastion):
     expect(passing=forged + to_host)
 
     bastion.start()
-    # Not at once: an overlay's bridge learns a MAC from a frame that its receiver then drops.
-    expect(passing=traffic(one, two, 80))
-    expect(dropped=forged + to_host)
+    expect(passing=traffic(one, two, 80), dropped=forged + to_host)
     assert bastion.denied("shop/three", reason="spoof")
     assert bastion.denied("shop/three", reason="host")
+
+
+@pytest.mark.parametrize("driver", ["overlay"])
+def test_no_port_stealing(trio, bastion):
+    """A bridge learns a MAC even from a frame that its receiver then drops."""
+    one, two, three = trio
+    as_one = forgery.packet_socket(three, "eth0", (one.mac, two.mac), bypass=True)
+    to_one = forgery.datagram(
+        forgery.packet_socket(two, "eth0", (two.mac, one.mac)), two.ip(4), one
+    )
+    ends = (one.ip(4), two.ip(4))
+    # Cut short, since an answer would make `one` speak, and so win its MAC back.
+    bait = frames.ip(*ends, frames.UDP, b"bait")
+
+    def stolen():
+        as_one.send(bait, two.ip(4))
+        return not to_one.passes()
+
+    expect(passing=[to_one])
+    assert stolen()
+
+    bastion.start()
+    expect(passing=traffic(one, two, 80))
+    assert not stolen()
+    assert bastion.denied("shop/three", reason="inject")
+    bastion.kill()
+    assert not stolen()
+
+    bastion.cleanup()
+    assert stolen()
 
 
 @pytest.mark.parametrize("driver", ["macvlan", "overlay"])

@@ -89,6 +89,29 @@ def test_state_of_a_newer_version_is_left_alone(expect_only, bastion, name):
     expect_only("api")
 
 
+def test_failed_start_after_a_reboot(shop, outside, temp, bastion):
+    def visits(name):
+        return traffic(temp.container(name, shop.front, serve=()), outside, 80)
+
+    bastion.start().apply(ONLY_API)
+    kept = contents(bastion.state_dir)
+    bastion.cleanup()
+    (bastion.state_dir / "applied.json").write_text('{"format": 1000}')
+    assert "stay closed" not in bastion.refusal_to_start()
+    older = visits("after-cleanup")
+    expect(passing=older)
+
+    # A reboot takes what is in the kernel, but leaves the disk.
+    (bastion.state_dir / "engine.json").write_bytes(kept["engine.json"])
+    assert "stay closed" not in bastion.refusal_to_start("--mode", "audit")
+    assert "stay closed" in bastion.refusal_to_start()
+    newer = visits("after-reboot")
+    expect(passing=older, dropped=newer)
+
+    bastion.cleanup()
+    expect(passing=newer)
+
+
 def restart_unhealthy(bastion):
     bastion.kill()
     bastion.start(wait=False)
