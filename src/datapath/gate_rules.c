@@ -15,6 +15,9 @@
 #define SET_KEY_TYPE (20 << 6 | 41)
 // Set in each key, or `nft list` would print a link's name, which fails to load once that is gone.
 #define IFINDEX_TAG (1U << 30)
+// Starts a rule's user data. nft does not know the type, so a saved copy of the rule lacks it.
+// Every version must write it.
+#define ORIGINAL_TAG 0xba
 #define KEYS_PER_REQUEST 128
 #define FIRST_PRIORITY (-400)
 
@@ -263,14 +266,17 @@ static void match_range(struct rule_draft *rule, uint32_t word, uint32_t operati
     put_data(message, NFTA_RANGE_TO_DATA, &to, sizeof(to));
 }
 
-static void put_comment(struct nlmsghdr *rule, const char *text)
+static void put_tag_and_comment(struct nlmsghdr *rule, const char *comment)
 {
     struct {
-        uint8_t type, size; // as nft stores one
+        struct {
+            uint8_t type, size; // as nft stores an item
+        } tag, comment;
         char text[128];
-    } comment = {0};
-    comment.size = snprintf(comment.text, sizeof(comment.text), "%s", text) + 1;
-    mnl_attr_put(rule, NFTA_RULE_USERDATA, 2 + comment.size, &comment);
+    } data = {.tag.type = ORIGINAL_TAG};
+    data.comment.size = snprintf(data.text, sizeof(data.text), "%s", comment) + 1;
+    mnl_attr_put(rule, NFTA_RULE_USERDATA, sizeof(data) - sizeof(data.text) + data.comment.size,
+                 &data);
 }
 
 // Exactly seven hex digits follow the prefix, where LXC has six characters and LXD eight.
@@ -287,7 +293,7 @@ static void drop_by_name(struct netlink *netlink, const struct side *side)
     match_range(&rule, load_character(&rule, side, at), NFT_RANGE_NEQ, character_word(at, 1),
                 character_word(at, UINT8_MAX));
     end_rule(&rule, NF_DROP);
-    put_comment(rule.message, "tests the name for veth and 7 hex digits, not the mark");
+    put_tag_and_comment(rule.message, "tests the name for veth and 7 hex digits, not the mark");
 }
 
 static void drop_by_bridge(struct netlink *netlink, const struct side *side)
@@ -341,9 +347,13 @@ int gate_write_rules(struct netlink *netlink, bool by_bridge)
     return commit(netlink);
 }
 
-static int note_rule(UNUSED const struct nlmsghdr *message, void *found)
+static int note_original(const struct nlmsghdr *message, void *found)
 {
-    *(bool *)found = true;
+    const struct nlattr *rule[NFTA_RULE_USERDATA + 1];
+    netlink_parse(message, sizeof(struct nfgenmsg), rule, ARRAY_SIZE(rule));
+    const struct nlattr *data = rule[NFTA_RULE_USERDATA];
+    if (data && mnl_attr_get_payload_len(data) && mnl_attr_get_u8(data) == ORIGINAL_TAG)
+        *(bool *)found = true;
     return MNL_CB_OK;
 }
 
@@ -351,7 +361,7 @@ bool gate_has_rules(struct netlink *netlink)
 {
     bool found = false;
     begin_dump(netlink, NFT_MSG_GETRULE);
-    netlink_exchange(netlink, note_rule, &found);
+    netlink_exchange(netlink, note_original, &found);
     return found;
 }
 

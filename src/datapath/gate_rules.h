@@ -19,6 +19,7 @@ int gate_list_set(struct netlink *netlink, void (*each)(void *context, const str
 int gate_change_set(struct netlink *netlink, bool add, const struct gate_key *keys, size_t count);
 // Replaces the rules in one step. `by_bridge` needs CONFIG_NFT_BRIDGE_META.
 int gate_write_rules(struct netlink *netlink, bool by_bridge);
+// Those of a saved ruleset do not count, since they let Docker's containers through.
 bool gate_has_rules(struct netlink *netlink);
 int gate_delete_table(struct netlink *netlink);
 

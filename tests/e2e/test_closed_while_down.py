@@ -111,10 +111,42 @@ def test_saved_ruleset(shop, outside, temp, bastion):
         HOST.run("nft", "delete", *TABLE.split())
 
 
-def ready_by_descriptor(bastion):
+def boot_with_saved_ruleset(bastion):
+    """A reboot takes what is in the kernel, but leaves the disk."""
+    bastion.start()
+    saved = HOST.run("nft", "list", *TABLE.split())
+    memory = (bastion.state_dir / "engine.json").read_bytes()
+    bastion.cleanup()
+    (bastion.state_dir / "engine.json").write_bytes(memory)
+    reload_firewall(saved)
+
+
+def test_saved_ruleset_and_a_failed_start(shop, outside, temp, bastion):
+    boot_with_saved_ruleset(bastion)
+    older = visits(temp.container("older", shop.front), outside)
+    (bastion.state_dir / "applied.json").write_text('{"format": 1000}')
+    assert "stay closed" in bastion.refusal_to_start()
+    newer = visits(temp.container("newer", shop.front), outside)
+    expect(passing=older, dropped=newer)
+
+    # The next attempt must not take them for older than the table.
+    assert "stay closed" in bastion.refusal_to_start()
+    expect(passing=older, dropped=newer)
+
+
+def test_saved_ruleset_and_running_containers(shop, outside, temp, bastion):
+    boot_with_saved_ruleset(bastion)
+    running = visits(temp.container("running", shop.front), outside)
+    expect(passing=running)
+
+    ready_by_descriptor(bastion, "--docker-socket", str(bastion.folder / "no-engine"))
+    expect(passing=running)
+
+
+def ready_by_descriptor(bastion, *options):
     reader, writer = os.pipe()
     with open(reader, "rb", buffering=0) as pipe:
-        bastion.launch("--ready-fd", str(writer), descriptors=[writer])
+        bastion.launch(*options, "--ready-fd", str(writer), descriptors=[writer])
         os.close(writer)
         assert select.select([pipe], [], [], 2 * PATIENCE)[0]
         assert pipe.read(64).endswith(b"\n")
