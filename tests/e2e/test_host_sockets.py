@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from lab import HOST, PATIENCE, SILENCE, LabError, expect, frames, servers, wait_until
-from lab.policies import allow, blocks, network_policy, pods
+from lab.policies import allow, blocks, grant, network_policy, pods
 from lab.probes import member, tcp, token, udp
 from lab.wire import Wire
 
@@ -171,6 +171,31 @@ def test_connection_outlasts_its_listener(shop, temp, nginx, exporter, daemon):
     daemon.apply(network_policy("nginx", egress=[]))
     near.sendall(b"cut")
     assert not hears(far, b"cut")
+
+
+def test_listener_bound_to_a_bridge_needs_a_grant(shop, temp, nginx, daemon):
+    def visits(client):
+        sock = client.socket(socket.AF_INET, socket.SOCK_STREAM)
+        return connects(sock, shop.front.gateways[4], 7087)
+
+    listener = temp.enter_context(nginx.socket(socket.AF_INET, socket.SOCK_STREAM))
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, shop.front.bridge.encode())
+    listener.bind(("", 7087))
+    listener.listen()
+    daemon.wait()
+    assert not visits(shop.api)
+    assert daemon.denied("shop/api", port=7087, reason="host")
+
+    daemon.apply(*[grant(name, hostPorts=[{"port": 7087}]) for name in ("api", "web")])
+    assert visits(shop.api)
+    assert visits(shop.web)
+
+    daemon.apply(network_policy("nginx", ingress=[allow(pods(app="api"))]))
+    assert visits(shop.api)
+    assert not visits(shop.web)
+
+    daemon.apply(network_policy("api", egress=[allow(*blocks(shop.front.gateways))]))
+    assert visits(shop.api)
 
 
 def test_source_that_is_not_the_hosts(outside, nginx, bastion):
