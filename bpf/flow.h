@@ -14,7 +14,7 @@ INLINE void describe_end(struct flow_end *end, const struct link_record *link,
         end->ifindex = link->ifindex;
         end->owner = link->owner;
         end->slot = link->slot;
-        end->is_on_host = !!(link->flags & LINK_ON_HOST);
+        end->is_on_host = is_on_host(link);
     }
 }
 

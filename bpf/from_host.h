@@ -27,7 +27,7 @@ SHARED bool stamp_local(struct __sk_buff *skb, const struct work *work)
     const struct link_record *link = find_link(owner);
     bool is_raw = is_from_raw_socket(skb);
     __u32 stamp = STAMP_SENT | (skb->tc_index & STAMP_PUBLISHED);
-    if (link && link->flags & LINK_ON_HOST)
+    if (is_on_host(link))
         stamp |= link->slot | (is_raw ? STAMP_LOCAL_SOCKET : 0);
     else if (owner == OWNER_HOST)
         stamp |= may_be_from_proxy(skb, &work->packet) ? STAMP_LOCAL_SOCKET : 0;

@@ -61,15 +61,15 @@ INLINE bool may_use_mptcp(struct socket_tag *tag, const struct settings *current
 INLINE bool tag_socket(struct bpf_sock *socket)
 {
     const struct settings *current = array_item(&settings, 0);
-    bool is_on_host = bpf_get_netns_cookie(socket) == host_netns_cookie;
-    if (!current || (!is_on_host && !current->has_inner_networks))
+    bool is_in_host_netns = bpf_get_netns_cookie(socket) == host_netns_cookie;
+    if (!current || (!is_in_host_netns && !current->has_inner_networks))
         return true;
     struct socket_tag *tag =
         bpf_sk_storage_get(&sockets, socket, NULL, BPF_SK_STORAGE_GET_F_CREATE);
     // One without a tag would pass for the host's.
     if (!tag)
         return current->audit;
-    tag->is_on_host = is_on_host;
+    tag->is_on_host = is_in_host_netns;
     tag->is_containers = is_in_container_scope();
     for (int i = 0; i < MAX_CGROUP_DEPTH; i++)
         tag->cgroups[i] = bpf_get_current_ancestor_cgroup_id(i + 1);

@@ -77,7 +77,7 @@ INLINE void remember_peer(struct socket_tag *tag, const struct query *query)
 {
     const struct link_record *peer =
         find_link(tag->is_client ? query->server_ifindex : query->client_ifindex);
-    tag->peer = peer && peer->flags & LINK_ON_HOST ? peer->ifindex : 0;
+    tag->peer = is_on_host(peer) ? peer->ifindex : 0;
 }
 
 // A TCP socket is its own record of its connection, and ends with it.
@@ -281,7 +281,7 @@ INLINE bool needs_judging(struct socket_tag *tag, __u32 generation)
         return !tag->is_settled;
     __u32 owner = owner_of_tag(tag, generation);
     const struct link_record *link = owner > OWNER_UNKNOWN ? find_link(owner) : NULL;
-    if (link && link->flags & LINK_ON_HOST)
+    if (is_on_host(link))
         tag->is_on_host = true;
     return tag->is_on_host;
 }

@@ -128,7 +128,7 @@ SHARED const struct link_record *find_host_workload(struct __sk_buff *skb, const
         owner = owner_of_older_listener(&packet->target, packet->target_port, packet->protocol);
     bpf_sk_release(socket);
     const struct link_record *link = find_link(owner);
-    return link && link->flags & LINK_ON_HOST ? link : NULL;
+    return is_on_host(link) ? link : NULL;
 }
 
 // The host-network workload that listens for the packet, or NULL.

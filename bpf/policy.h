@@ -101,7 +101,7 @@ INLINE __u64 identity_at(const struct work *work, const struct link_record *link
 {
     const struct link_policy *policy = policy_of(link, work);
     const struct claim *claim = find_address_claim(address, link->bridge);
-    if (!(link->flags & LINK_ON_HOST) && (!claim || claim->ifindex != link->ifindex))
+    if (!is_on_host(link) && (!claim || claim->ifindex != link->ifindex))
         return IDENTITY_NONE;
     return is_v4(address)           ? policy->address_identities[0]
            : is_link_local(address) ? policy->address_identities[2]

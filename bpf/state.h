@@ -141,6 +141,11 @@ INLINE struct link_record *find_link(__u32 ifindex)
     return ifindex ? bpf_map_lookup_elem(&links, &ifindex) : NULL;
 }
 
+INLINE bool is_on_host(const struct link_record *link)
+{
+    return link && link->flags & LINK_ON_HOST;
+}
+
 INLINE struct work *begin_work(struct work *work, context *ctx, __u32 ifindex)
 {
     const struct settings *current = array_item(&settings, 0);

@@ -15,11 +15,6 @@ struct crossing {
     const struct link_record *sender, *receiver;
 };
 
-INLINE bool is_on_host(const struct link_record *link)
-{
-    return link && link->flags & LINK_ON_HOST;
-}
-
 INLINE bool flow_joins(struct __sk_buff *skb, struct flow *flow, const struct work *work,
                        const struct crossing *crossing)
 {
