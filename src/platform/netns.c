@@ -17,7 +17,7 @@ int netns_id_at(struct host *host, const char *path)
     return host_netns_id(host, fd);
 }
 
-int netns_open_at(struct host *host, const char *path, int netns_id)
+static int open_at(struct host *host, const char *path, int netns_id)
 {
     AUTO_CLOSE int fd = open_file(path);
     if (fd < 0)
@@ -33,8 +33,18 @@ int netns_open_among(struct host *host, const char *folder, int netns_id)
     int fd = -ENOENT;
     for (const struct dirent *file; fd < 0 && (file = readdir(files));) {
         AUTO_FREE char *path = xasprintf("%s/%s", folder, file->d_name);
-        fd = netns_open_at(host, path, netns_id);
+        fd = open_at(host, path, netns_id);
     }
     closedir(files);
     return fd < 0 ? -ENOENT : fd;
+}
+
+int netns_open_near(struct host *host, const char *path, int netns_id)
+{
+    int fd = open_at(host, path, netns_id);
+    const char *slash = strrchr(path, '/');
+    if (fd >= 0 || !slash)
+        return fd;
+    AUTO_FREE char *folder = xstrndup(path, slash - path);
+    return netns_open_among(host, folder, netns_id);
 }

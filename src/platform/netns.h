@@ -6,5 +6,6 @@
 // Gives the namespace an id if it has none. NO_NETNS if the file is no namespace.
 int netns_id_at(struct host *host, const char *path);
 // These return a descriptor of the namespace with that id, or a negative errno.
-int netns_open_at(struct host *host, const char *path, int netns_id);
 int netns_open_among(struct host *host, const char *folder, int netns_id);
+// Tries that file first, and then the others in its folder, where an overlay's is.
+int netns_open_near(struct host *host, const char *path, int netns_id);

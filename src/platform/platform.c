@@ -288,10 +288,10 @@ int platform_open_netns(struct platform *platform, const struct link *link, int 
         link->workload ? docker_find_container(docker, link->workload->id) : NULL;
     int fd = -ENOENT;
     if (container && container->inspected)
-        fd = netns_open_at(platform->host, container->sandbox_key, netns_id);
+        fd = netns_open_near(platform->host, container->sandbox_key, netns_id);
     if (fd >= 0)
         return fd;
-    // The engine does not tell the key of a container that is starting, a build or an overlay.
+    // The engine does not tell the key of a container that is starting, or of a build.
     AUTO_FREE char *folder = xasprintf("%s/netns", docker->settings.exec_root);
     return netns_open_among(platform->host, folder, netns_id);
 }

@@ -1,5 +1,6 @@
 """macvlan, ipvlan and overlay interfaces, which have no end in the host's namespace."""
 
+import json
 import socket
 from itertools import product
 
@@ -105,6 +106,23 @@ def test_no_port_stealing(trio, bastion):
 
     bastion.cleanup()
     assert stolen()
+
+
+def test_overlay_of_an_engine_whose_settings_are_hidden(stage, engine, outside, temp, bastion):
+    """As when dockerd has its own mount or pid namespace."""
+    settings = json.loads((engine.folder / "daemon.json").read_text())
+    hidden = engine.folder / "hidden.json"
+    hidden.write_text(json.dumps(settings | {"exec-root": "/run/elsewhere"}))
+    stage.engine_with((f"--config-file={hidden}",))
+    hidden.unlink()
+    temp.swarm()
+    network = temp.network("lan", driver="overlay", ipv6=False)
+    one, two = (temp.container(name, network) for name in ("one", "two"))
+    expect(passing=traffic(one, two, 80, 81))
+
+    bastion.start().apply(ONLY_ONE)
+    assert bastion.workloads()["shop/one"]["state"] == "protected"
+    expect(passing=traffic(one, two, 80), dropped=traffic(one, two, 81))
 
 
 @pytest.mark.parametrize("driver", ["macvlan", "overlay"])
