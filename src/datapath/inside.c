@@ -39,11 +39,11 @@ static int change_stubs(void *context)
     return failure;
 }
 
-static int visit_port(const struct netns_opener *opener, struct visit *visit, int (*work)(void *))
+static int change_port(const struct netns_opener *opener, struct visit *visit)
 {
     visit->first = CALL_PORT;
     visit->end = CALL_COUNT;
-    return netns_visit(opener, visit->link, visit->link->port.netns_id, work, visit);
+    return netns_visit(opener, visit->link, visit->link->port.netns_id, change_stubs, visit);
 }
 
 static int visit_far_end(const struct netns_opener *opener, struct visit *visit,
@@ -60,7 +60,7 @@ static int carry_out(const struct netns_opener *opener, struct visit *visit)
     for (enum call call = 0; call < CALL_PORT; call++)
         has_work |= needs_change(visit, call);
     int code = has_work ? visit_far_end(opener, visit, change_stubs) : 0;
-    int at_port = needs_change(visit, CALL_PORT) ? visit_port(opener, visit, change_stubs) : 0;
+    int at_port = needs_change(visit, CALL_PORT) ? change_port(opener, visit) : 0;
     return code ?: at_port;
 }
 
@@ -141,9 +141,8 @@ bool inside_patrol(struct attachments *attachments, const struct link *link)
     if (link->kind != INNER_LINK || !attachment)
         return false;
     struct visit visit = {link, .stubs = attachment->stubs};
-    // Only root on the host can reach a port, but nothing tells of that either.
-    return visit_far_end(&attachments->opener, &visit, look_at_stubs) > 0 ||
-           (link->port.ifindex && visit_port(&attachments->opener, &visit, look_at_stubs) > 0);
+    // Not at its port: no container can reach that, and finding its namespace takes a search.
+    return visit_far_end(&attachments->opener, &visit, look_at_stubs) > 0;
 }
 
 void inside_remove(const struct netns_opener *opener, const struct link *link)
