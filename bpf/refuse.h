@@ -21,13 +21,13 @@ INLINE bool take_report_budget(const struct work *work, __u32 slot)
     return true;
 }
 
-INLINE void fold_refusal(struct refusal_key *key)
+INLINE void fold_refusal(struct tally_key *key)
 {
-    *key = (struct refusal_key){
+    *key = (struct tally_key){
         .from_ifindex = key->from_ifindex,
         .reason = key->reason,
         .enforced = key->enforced,
-        .folded = true,
+        .detail = TALLY_ONE_LINK,
     };
 }
 
@@ -37,8 +37,8 @@ VERIFIED_ONCE bool report(const struct work *work, enum refusal_reason reason)
     if (!work || reason == REFUSED_QUIETLY)
         return false;
     const struct query *query = &work->query;
-    struct refusal_key refusal, *key = &refusal;
-    *key = (struct refusal_key){
+    struct tally_key refusal, *key = &refusal;
+    *key = (struct tally_key){
         .from_ifindex = query->client_ifindex,
         .to_ifindex = query->server_ifindex,
         .ethertype = bpf_ntohs(work->ethertype),
@@ -52,14 +52,14 @@ VERIFIED_ONCE bool report(const struct work *work, enum refusal_reason reason)
     if (!query->server_ifindex)
         key->to = query->server;
 
-    struct refusal_count *count = bpf_map_lookup_elem(&refusals, key);
+    struct tally *count = bpf_map_lookup_elem(&tallies, key);
     if (!count) {
         const struct link_record *sender = find_link(query->client_ifindex);
-        const struct refusal_count zero = {};
+        const struct tally zero = {};
         if (!take_report_budget(work, sender ? sender->slot : 0))
             fold_refusal(key);
-        bpf_map_update_elem(&refusals, key, &zero, BPF_NOEXIST);
-        count = bpf_map_lookup_elem(&refusals, key);
+        bpf_map_update_elem(&tallies, key, &zero, BPF_NOEXIST);
+        count = bpf_map_lookup_elem(&tallies, key);
         if (!count)
             return false;
     }

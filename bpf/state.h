@@ -123,7 +123,7 @@ MAP(fragment_routes, LRU_HASH, struct fragment_key, struct fragment_route, 1024,
 MAP(sockets, SK_STORAGE, int, struct socket_tag, 0, BPF_F_NO_PREALLOC | BPF_F_CLONE);
 MAP(tickets, LRU_HASH, struct ticket_key, __s64, 4096, 0);
 MAP(awaited_replies, LRU_HASH, struct reply_key, __u32, 4096, 0);
-MAP(refusals, HASH, struct refusal_key, struct refusal_count, 16384, BPF_F_NO_PREALLOC);
+MAP(tallies, HASH, struct tally_key, struct tally, 16384, BPF_F_NO_PREALLOC);
 MAP(report_budgets, ARRAY, __u32, struct report_budget, MAX_SLOTS, 0);
 
 struct {

@@ -36,7 +36,7 @@ struct settings {
 };
 
 // The programs that stubs in workloads' namespaces reach by tail call. Numbers never change.
-enum call {
+enum tail_call {
     CALL_NAMES,
     CALL_ARRIVE,
     CALL_INNER_SEND,
@@ -60,6 +60,7 @@ enum link_flag {
     LINK_PORTS_PENDING = 1 << 8, // what comes from the host may be a published port's client
     LINK_INNER = 1 << 9,         // hooked inside its namespace
     LINK_ON_HOST = 1 << 10,      // stands for sockets in the host's namespace
+    LINK_QUARANTINED = 1 << 11,
 };
 
 // Holds a slot for one life of one link.
@@ -292,8 +293,9 @@ struct name_key {
     __u8 name[MAX_NAME_SIZE]; // in wire format, lower case
 };
 
-// --- Refusals
+// --- Counts
 
+// The history on disk holds these numbers, so they never change.
 enum refusal_reason {
     ALLOWED,
     REFUSED_QUIETLY, // a stray or flooded packet that nobody meant for this link
@@ -311,19 +313,28 @@ enum refusal_reason {
     REFUSED_EGRESS,
     REFUSED_INGRESS,
     REFUSED_OUTSIDE_NAME,
+    REFUSED_QUARANTINE,
     REFUSAL_REASON_COUNT,
 };
 
+// What is left of a key once its sender has made too many different ones.
+enum tally_detail {
+    TALLY_WHOLE,
+    TALLY_NO_ADDRESS,
+    TALLY_ONE_LINK,
+    TALLY_LOST, // the map was full
+};
+
 // An end is a link or, with ifindex 0, an address.
-struct refusal_key {
+struct tally_key {
     struct address from, to;
     __u32 from_ifindex, to_ifindex;
     __u16 ethertype, port;
     __u8 protocol, reason;
     __u8 enforced;
-    __u8 folded; // the sender was refused in too many ways to keep them apart
+    __u8 detail; // enum tally_detail
 };
 
-struct refusal_count {
-    __u64 connections, packets, bytes;
+struct tally {
+    __u64 connections, answered, packets, bytes;
 };

@@ -5,10 +5,11 @@
 //
 // The reply is lines of JSON, each an object with one of these members:
 //   {"row": {...}}               a piece of the answer, as `--json` shows it
+//   {"text": SIZE}               SIZE bytes follow the line, ready for standard output
 //   {"warning": "..."}           for standard error
 //   {"exit": 2, "error": "..."}  the last line; `error` is optional
 // The header and the last line keep their form in every version, so a mismatch can be reported.
-// Strings hold users' bytes as they are: the client makes them fit to show.
+// The strings of a row hold users' bytes as they are: the client makes them fit to show.
 #pragma once
 
 #include <stdbool.h>
@@ -27,8 +28,9 @@
 #define REQUEST_MAX_MIB 20U
 #define REQUEST_MAX_SIZE (REQUEST_MAX_MIB << 20)
 #define REQUEST_MAX_FILES 65536U
-#define REQUEST_MAX_ARGUMENTS 3U
+#define REQUEST_MAX_ARGUMENTS 65U
 #define REQUEST_MAX_WAIT_SECONDS 86400U
+#define REQUEST_MAX_SINCE_SECONDS UINT32_MAX
 
 struct request_header {
     uint32_t magic, version, size;
@@ -46,10 +48,16 @@ enum field_tag {
     FIELD_FILE_NAME, // repeats, each followed by its FIELD_FILE_TEXT
     FIELD_FILE_TEXT, // the only value that may hold NULs
     FIELD_WAIT_MS,   // in decimal
+    FIELD_SINCE,     // seconds, in decimal
+    FIELD_VERDICT,
+    FIELD_FORMAT,
     // Flags, with an empty value.
     FIELD_DRY_RUN,
     FIELD_FOLLOW,
-    FIELD_DOCUMENTS, // `get` answers with whole objects in place of summaries
+    FIELD_JSON,
+    FIELD_DENIED,
+    FIELD_GENERATE,
+    FIELD_LIFT,
 };
 
 enum exit_status {

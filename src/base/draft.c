@@ -28,13 +28,13 @@ static int make_parent(const char *path)
     return sync_parent(parent);
 }
 
-static int write_synced(const char *path, const char *text)
+static int write_synced(const char *path, const char *text, size_t size)
 {
     AUTO_CLOSE int fd =
         open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR);
     if (fd < 0)
         return -1;
-    for (const char *end = text + strlen(text); text < end;) {
+    for (const char *end = text + size; text < end;) {
         ssize_t written = write(fd, text, end - text);
         if (written < 0 && errno != EINTR)
             return -1;
@@ -45,9 +45,15 @@ static int write_synced(const char *path, const char *text)
 
 int draft_write(struct draft *draft, const char *path, const char *text, struct error *error)
 {
+    return draft_write_bytes(draft, path, text, strlen(text), error);
+}
+
+int draft_write_bytes(struct draft *draft, const char *path, const char *bytes, size_t size,
+                      struct error *error)
+{
     // A fixed name, so that crashes leave no more than one behind.
     *draft = (struct draft){.path = xstrdup(path), .temporary = xasprintf("%s.new", path)};
-    if (make_parent(path) || write_synced(draft->temporary, text))
+    if (make_parent(path) || write_synced(draft->temporary, bytes, size))
         return fail_errno(error, "cannot write %s", path);
     return 0;
 }

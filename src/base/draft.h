@@ -10,6 +10,8 @@ struct draft {
 
 // Writes and syncs the new content beside `path`, making its folder if need be.
 int draft_write(struct draft *draft, const char *path, const char *text, struct error *error);
+int draft_write_bytes(struct draft *draft, const char *path, const char *bytes, size_t size,
+                      struct error *error);
 // Does nothing to an empty draft.
 int draft_commit(struct draft *draft, struct error *error);
 // Removes what was written, unless it was committed.

@@ -6,8 +6,9 @@
 #include "base/mem.h"
 
 // Seeded for each process, since keys come from containers and packets.
-static uint32_t hash_bytes(const unsigned char *bytes, size_t size)
+uint32_t table_hash(const void *key, size_t size)
 {
+    const unsigned char *bytes = key;
     static uint64_t seed;
     if (!seed)
         memcpy(&seed, (const void *)getauxval(AT_RANDOM), sizeof(seed));
@@ -49,7 +50,7 @@ void *table_get(const struct table *table, const void *key, size_t key_size)
 {
     if (!table->count)
         return NULL;
-    struct table_entry *entry = *find(table, key, key_size, hash_bytes(key, key_size));
+    struct table_entry *entry = *find(table, key, key_size, table_hash(key, key_size));
     return entry ? entry->value : NULL;
 }
 
@@ -57,7 +58,7 @@ struct table_entry *table_put(struct table *table, const void *key, size_t key_s
 {
     if (table->count >= table->bucket_count)
         grow(table);
-    uint32_t hash = hash_bytes(key, key_size);
+    uint32_t hash = table_hash(key, key_size);
     struct table_entry **at = find(table, key, key_size, hash);
     if (!*at) {
         *at = xcalloc(1, sizeof(**at) + key_size);
@@ -82,7 +83,7 @@ void *table_remove(struct table *table, const void *key, size_t key_size)
 {
     if (!table->count)
         return NULL;
-    struct table_entry **at = find(table, key, key_size, hash_bytes(key, key_size));
+    struct table_entry **at = find(table, key, key_size, table_hash(key, key_size));
     AUTO_FREE struct table_entry *entry = *at;
     if (!entry)
         return NULL;

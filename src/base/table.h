@@ -16,6 +16,8 @@ struct table {
     size_t bucket_count, count;
 };
 
+uint32_t table_hash(const void *key, size_t size);
+
 // NULL if absent.
 void *table_get(const struct table *table, const void *key, size_t key_size);
 // Inserts or replaces. The entry, and so its copy of the key, stays in place until it is removed.

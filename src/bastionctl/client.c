@@ -7,6 +7,7 @@
 #include "base/loop.h"
 #include "bastionctl/encode.h"
 #include "bastionctl/files.h"
+#include "bastionctl/output.h"
 
 // How long a daemon that has accepted the request may stay silent, beyond any --wait.
 #define ANSWER_TIMEOUT_SECONDS 60
@@ -53,15 +54,37 @@ static void delete_json(cJSON **json)
     cJSON_Delete(*json);
 }
 
+struct reading_reply {
+    FILE *stream;
+    struct answer *answer;
+    bool follows;
+};
+
+// Text that is cut short leaves the stream at its end, which the caller reports.
+static int take_text(const struct reading_reply *reply, size_t size, struct error *error)
+{
+    struct buffer *text = &reply->answer->text;
+    buffer_grow(text, size);
+    text->size += fread(text->bytes + text->size, 1, size, reply->stream);
+    if (!reply->follows)
+        return 0;
+    print_buffer(text);
+    buffer_free(text);
+    return output_flush(error);
+}
+
 // Returns whether the reply goes on. If not, `*status` is set.
-static bool take_line(const char *line, struct row_sink sink, enum exit_status *status,
+static bool take_line(const char *line, const struct reading_reply *reply, enum exit_status *status,
                       struct error *error)
 {
     AUTO(delete_json) cJSON *message = cJSON_Parse(line);
     cJSON *row = cJSON_DetachItemFromObject(message, "row");
-    if (row) {
+    if (row)
+        return cJSON_AddItemToArray(reply->answer->rows, row);
+    const cJSON *size = cJSON_GetObjectItem(message, "text");
+    if (cJSON_IsNumber(size) && size->valueint >= 0) {
         *status = STATUS_BAD_INPUT;
-        return sink.take(sink.context, row, error) == 0;
+        return !take_text(reply, size->valueint, error);
     }
     const char *warning = cJSON_GetStringValue(cJSON_GetObjectItem(message, "warning"));
     if (warning) {
@@ -84,14 +107,15 @@ static void close_stream(FILE **stream)
     fclose(*stream);
 }
 
-static enum exit_status read_reply(int fd, struct row_sink sink, struct error *error)
+static enum exit_status read_reply(int fd, struct reading_reply reply, struct error *error)
 {
     AUTO(close_stream) FILE *stream = must_allocate(fdopen(fd, "r"));
+    reply.stream = stream;
     AUTO_FREE char *line = NULL;
     size_t capacity = 0;
     enum exit_status status = STATUS_NO_DAEMON;
     while (getline(&line, &capacity, stream) > 0)
-        if (!take_line(line, sink, &status, error))
+        if (!take_line(line, &reply, &status, error))
             return status;
     if (ferror(stream) && errno == EAGAIN)
         return fail(error, STATUS_NO_DAEMON, "bastiond does not answer");
@@ -100,10 +124,10 @@ static enum exit_status read_reply(int fd, struct row_sink sink, struct error *e
 
 // Closes `fd`.
 static enum exit_status exchange(int fd, const struct encoded_request *request,
-                                 struct row_sink sink, struct error *error)
+                                 struct reading_reply reply, struct error *error)
 {
     send_request(fd, request);
-    return read_reply(fd, sink, error);
+    return read_reply(fd, reply, error);
 }
 
 static uint64_t time_left(uint64_t deadline_ms)
@@ -112,13 +136,14 @@ static uint64_t time_left(uint64_t deadline_ms)
     return deadline_ms > now ? deadline_ms - now : 0;
 }
 
-enum exit_status ask_daemon(const struct command *command, struct row_sink sink,
+enum exit_status ask_daemon(const struct command *command, struct answer *answer,
                             struct error *error)
 {
     AUTO(sources_free) source_list files = {0};
     if (files_load(command, &files, error))
         return STATUS_BAD_INPUT;
 
+    const struct reading_reply reply = {NULL, answer, command_has(command, OPTION_FOLLOW)};
     // --wait outlasts a daemon that is not there yet, or that restarts meanwhile.
     uint64_t deadline_ms = monotonic_ms() + command->wait_seconds * 1000;
     for (;;) {
@@ -126,7 +151,7 @@ enum exit_status ask_daemon(const struct command *command, struct row_sink sink,
         if (request_encode(command, &files, time_left(deadline_ms), &request, error))
             return STATUS_BAD_INPUT;
         int fd = connect_to_daemon(command, error);
-        enum exit_status status = fd < 0 ? STATUS_NO_DAEMON : exchange(fd, &request, sink, error);
+        enum exit_status status = fd < 0 ? STATUS_NO_DAEMON : exchange(fd, &request, reply, error);
         free(request.bytes);
 
         bool hopeless = fd < 0 && fd != -ECONNREFUSED;

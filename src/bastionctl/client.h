@@ -1,14 +1,15 @@
 // One exchange with the daemon.
 #pragma once
 
+#include "base/buffer.h"
 #include "bastionctl/command.h"
 
-struct row_sink {
-    void *context;
-    // Takes the row over. A failure ends the exchange.
-    int (*take)(void *context, cJSON *row, struct error *error);
+struct answer {
+    cJSON *rows; // an array
+    struct buffer text;
 };
 
 // Leaves `error` empty unless there is something to tell the user.
-enum exit_status ask_daemon(const struct command *command, struct row_sink sink,
+// With --follow it prints text as that comes.
+enum exit_status ask_daemon(const struct command *command, struct answer *answer,
                             struct error *error);

@@ -14,12 +14,22 @@
 const struct option_spec option_specs[OPTION_COUNT] = {
     [OPTION_FILE] = {"filename", 'f', "PATH",
                      "A file, a folder (recursively) or - for standard input; may be repeated"},
-    [OPTION_DRY_RUN] = {"dry-run", 0, NULL, "Say what would change, and store nothing"},
+    [OPTION_DRY_RUN] = {"dry-run", 0, NULL, "Say what would change, and store nothing",
+                        FIELD_DRY_RUN},
     [OPTION_WAIT] = {"wait", 0, "SECONDS", "Wait this long for the daemon to start and be ready"},
-    [OPTION_DENIED] = {"denied", 0, NULL, "Show what policy or a guard refused"},
-    [OPTION_FOLLOW] = {"follow", 0, NULL, "Go on to print new refusals as they happen"},
-    [OPTION_NAMESPACE] = {"namespace", 'n', "NAMESPACE", "Look or act in this namespace"},
-    [OPTION_JSON] = {"json", 0, NULL, "Print JSON, for scripts"},
+    [OPTION_DENIED] = {"denied", 0, NULL, "Show only what policy or a guard refused", FIELD_DENIED},
+    [OPTION_VERDICT] = {"verdict", 0, "VERDICT", "Show only allow, deny or would-deny",
+                        FIELD_VERDICT, "allow|deny|would-deny"},
+    [OPTION_SINCE] = {"since", 0, "AGE", "Show only what was seen within 90s, 15m, 2h or 7d"},
+    [OPTION_FOLLOW] = {"follow", 0, NULL, "Go on to print flows as they happen", FIELD_FOLLOW},
+    [OPTION_GENERATE] = {"generate", 0, NULL, "Print the policy that allows just what was in use",
+                         FIELD_GENERATE},
+    [OPTION_FORMAT] = {"format", 0, "FORMAT", "dot, mermaid or html", FIELD_FORMAT,
+                       "dot|mermaid|html"},
+    [OPTION_LIFT] = {"lift", 0, NULL, "End the quarantine", FIELD_LIFT},
+    [OPTION_NAMESPACE] = {"namespace", 'n', "NAMESPACE", "Look or act in this namespace",
+                          FIELD_NAMESPACE},
+    [OPTION_JSON] = {"json", 0, NULL, "Print JSON, for scripts", FIELD_JSON},
     [OPTION_RUN_DIR] = {"run-dir", 0, "DIR",
                         "The daemon's folder (default: $BASTION_RUN_DIR, else " DEFAULT_RUN_DIR
                         ")"},
@@ -94,6 +104,22 @@ static int take_word(struct command *command, const char *word, struct error *er
     return 0;
 }
 
+static bool is_among(const char *value, const char *choices)
+{
+    AUTO_FREE char *list = xasprintf("|%s|", choices), *item = xasprintf("|%s|", value);
+    return !strchr(value, '|') && strstr(list, item);
+}
+
+static int take_age(struct command *command, const char *value, struct error *error)
+{
+    static const unsigned long seconds[] = {1, 60, 3600, 86400};
+    if (text_to_amount(value, "smhd", seconds, REQUEST_MAX_SINCE_SECONDS,
+                       &command->since_seconds) &&
+        command->since_seconds)
+        return 0;
+    return fail(error, -EINVAL, "--since takes an age such as 90s, 15m, 2h or 7d, not '%s'", value);
+}
+
 static int take_option(struct command *command, enum option_id id, const char *value,
                        struct error *error)
 {
@@ -104,13 +130,21 @@ static int take_option(struct command *command, enum option_id id, const char *v
     if (!value || !*value)
         return fail(error, -EINVAL, "--%s needs a value", option_specs[id].name);
 
+    if (option_specs[id].choices && !is_among(value, option_specs[id].choices))
+        return fail(error, -EINVAL, "--%s takes %s, not '%s'", option_specs[id].name,
+                    option_specs[id].choices, value);
+
+    command->values[id] = value;
     if (id == OPTION_FILE)
         VEC_PUSH(command->files, value);
     else if (id == OPTION_NAMESPACE)
         command->namespace = value;
     else if (id == OPTION_RUN_DIR)
         command->run_dir = value;
-    else if (!text_to_number(value, REQUEST_MAX_WAIT_SECONDS, &command->wait_seconds))
+    else if (id == OPTION_SINCE)
+        return take_age(command, value, error);
+    else if (id == OPTION_WAIT &&
+             !text_to_number(value, REQUEST_MAX_WAIT_SECONDS, &command->wait_seconds))
         return fail(error, -EINVAL, "--wait takes whole seconds, up to %u, not '%s'",
                     REQUEST_MAX_WAIT_SECONDS, value);
     return 0;

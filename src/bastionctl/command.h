@@ -12,7 +12,12 @@ enum option_id {
     OPTION_DRY_RUN,
     OPTION_WAIT,
     OPTION_DENIED,
+    OPTION_VERDICT,
+    OPTION_SINCE,
     OPTION_FOLLOW,
+    OPTION_GENERATE,
+    OPTION_FORMAT,
+    OPTION_LIFT,
     FIRST_GLOBAL_OPTION,
     OPTION_NAMESPACE = FIRST_GLOBAL_OPTION,
     OPTION_JSON,
@@ -29,6 +34,8 @@ struct option_spec {
     char letter;       // or 0
     const char *value; // what help calls its value; NULL for a flag
     const char *help;
+    enum field_tag field; // by which the daemon gets it as it was typed, or 0
+    const char *choices;  // the values that it takes, as a|b; NULL for any
 };
 
 struct command {
@@ -36,7 +43,8 @@ struct command {
     VEC(const char *) arguments;
     VEC(const char *) files;
     const char *run_dir, *namespace;
-    unsigned long wait_seconds;
+    const char *values[OPTION_COUNT];
+    unsigned long wait_seconds, since_seconds;
     unsigned given; // OPTION_BIT of each option
 };
 
@@ -54,10 +62,9 @@ struct verb {
     // Appends the rows of the answer. NULL: the daemon does.
     enum exit_status (*run_locally)(const struct command *command, cJSON *rows,
                                     struct error *error);
-    // The answer is either a list, which people see as a table, or a single row.
+    // The answer is a list, which people see as a table, or a single row. With neither, it is text.
     const struct table_layout *table;
     void (*print)(const cJSON *row);
-    bool json_shows_documents;
 };
 
 extern const struct option_spec option_specs[OPTION_COUNT];

@@ -21,14 +21,9 @@ static field_list list_fields(const struct command *command, const source_list *
     add_text(&fields, FIELD_VERB, command->verb->name);
     VEC_EACH(argument, command->arguments)
         add_text(&fields, FIELD_ARGUMENT, *argument);
-    if (command->namespace)
-        add_text(&fields, FIELD_NAMESPACE, command->namespace);
-    if (command_has(command, OPTION_DRY_RUN))
-        add_text(&fields, FIELD_DRY_RUN, "");
-    if (command_has(command, OPTION_FOLLOW))
-        add_text(&fields, FIELD_FOLLOW, "");
-    if (command_has(command, OPTION_JSON) && command->verb->json_shows_documents)
-        add_text(&fields, FIELD_DOCUMENTS, "");
+    for (int id = 0; id < OPTION_COUNT; id++)
+        if (command_has(command, id) && option_specs[id].field)
+            add_text(&fields, option_specs[id].field, command->values[id] ?: "");
     VEC_EACH(file, *files) {
         add_text(&fields, FIELD_FILE_NAME, file->name);
         VEC_PUSH(fields, (struct field){FIELD_FILE_TEXT, file->text, file->size});
@@ -66,6 +61,9 @@ int request_encode(const struct command *command, const source_list *files, uint
     AUTO_FREE char *wait = xasprintf("%" PRIu64, wait_ms);
     if (wait_ms)
         add_text(&fields, FIELD_WAIT_MS, wait);
+    AUTO_FREE char *since = xasprintf("%lu", command->since_seconds);
+    if (command->since_seconds)
+        add_text(&fields, FIELD_SINCE, since);
     int err = frame(&fields, request, error);
     VEC_FREE(fields);
     return err;

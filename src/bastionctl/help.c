@@ -32,7 +32,7 @@ static void print_overview(void)
     printf("Usage: bastionctl [OPTION...] VERB [ARGUMENT...]\n\n"
            "Controls bastiond, which enforces network policy between containers.\n\nVerbs:\n");
     for (const struct verb *verb = verbs; verb->name; verb++)
-        printf("  %-10s %s\n", verb->name, verb->summary);
+        printf("  %-12s %s\n", verb->name, verb->summary);
     print_global_options();
     printf("\nExamples:\n");
     for (const struct verb *verb = verbs; verb->name; verb++)

@@ -1,60 +1,37 @@
 #include <fcntl.h>
-#include <locale.h>
 
 #include "base/log.h"
 #include "bastionctl/client.h"
 #include "bastionctl/help.h"
 #include "bastionctl/output.h"
 
-static int collect_row(void *rows, cJSON *row, UNUSED struct error *error)
-{
-    cJSON_AddItemToArray(rows, row);
-    return 0;
-}
-
-static void print_answer(const struct command *command, const cJSON *rows)
+static void print_answer(const struct command *command, const struct answer *answer)
 {
     const struct verb *verb = command->verb;
+    const cJSON *rows = answer->rows;
+    print_buffer(&answer->text);
+    if (!verb->table && !rows->child)
+        return;
     if (command_has(command, OPTION_JSON))
-        print_json(verb->table ? rows : rows->child, false);
+        print_json(verb->table ? rows : rows->child);
     else if (verb->table)
         print_table(verb->table, rows);
-    else
+    else if (verb->print)
         verb->print(rows->child);
 }
 
 // Reads all of the answer before it prints any, so that a slow pager holds nothing up.
-static enum exit_status answer_once(const struct command *command, struct error *error)
+static enum exit_status answer_verb(const struct command *command, struct error *error)
 {
     const struct verb *verb = command->verb;
-    cJSON *rows = must_allocate(cJSON_CreateArray());
-    enum exit_status status =
-        verb->run_locally ? verb->run_locally(command, rows, error)
-                          : ask_daemon(command, (struct row_sink){rows, collect_row}, error);
-    if (!*error->text && (verb->table || rows->child))
-        print_answer(command, rows);
-    cJSON_Delete(rows);
+    struct answer answer = {must_allocate(cJSON_CreateArray())};
+    enum exit_status status = verb->run_locally ? verb->run_locally(command, answer.rows, error)
+                                                : ask_daemon(command, &answer, error);
+    if (!*error->text)
+        print_answer(command, &answer);
+    cJSON_Delete(answer.rows);
+    buffer_free(&answer.text);
     return status;
-}
-
-struct stream {
-    const struct command *command;
-    bool has_heading;
-};
-
-static int stream_row(void *context, cJSON *row, struct error *error)
-{
-    struct stream *stream = context;
-    if (command_has(stream->command, OPTION_JSON)) {
-        print_json(row, true);
-    } else {
-        if (!stream->has_heading)
-            print_streamed_row(stream->command->verb->table, NULL);
-        stream->has_heading = true;
-        print_streamed_row(stream->command->verb->table, row);
-    }
-    cJSON_Delete(row);
-    return output_flush(error);
 }
 
 static enum exit_status run(const struct command *command, struct error *error)
@@ -64,23 +41,17 @@ static enum exit_status run(const struct command *command, struct error *error)
         return fail(error, STATUS_BAD_INPUT, "standard output is closed");
 
     enum exit_status status = STATUS_YES;
-    struct stream stream = {.command = command};
     if (command_has(command, OPTION_VERSION))
         print_line("bastionctl " BASTION_VERSION);
     else if (command_has(command, OPTION_HELP))
         print_help(command->verb);
-    else if (command_has(command, OPTION_FOLLOW))
-        status = ask_daemon(command, (struct row_sink){&stream, stream_row}, error);
     else
-        status = answer_once(command, error);
+        status = answer_verb(command, error);
     return !*error->text && output_flush(error) ? STATUS_BAD_INPUT : status;
 }
 
 int main(int argc, char **argv)
 {
-    // Names and labels are UTF-8, whatever the user's locale.
-    setlocale(LC_CTYPE, "C.UTF-8");
-
     AUTO(command_free) struct command command = {0};
     struct error error = {0};
     if (command_parse(&command, argc, argv, &error)) {

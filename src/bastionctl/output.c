@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <wchar.h>
 
 #include "base/text.h"
 #include "base/vec.h"
@@ -10,7 +9,6 @@
 #define COLUMN_GAP 2
 // A longer cell pushes the rest of its own row aside, and leaves the other rows as they are.
 #define MAX_COLUMN_WIDTH 60
-#define REPLACEMENT_CHARACTER 0xfffd
 
 void print_line(const char *format, ...)
 {
@@ -23,41 +21,19 @@ void print_line(const char *format, ...)
     printf("%s\n", printable);
 }
 
-// Steps over one character, or over one byte that starts none.
-static unsigned next_character(const char **text)
+void print_buffer(const struct buffer *text)
 {
-    wchar_t character = 0;
-    size_t left = strnlen(*text, 4), size = mbrtowc(&character, *text, left, &(mbstate_t){0});
-    bool valid = size <= left && character <= 0x10ffff;
-    *text += valid ? size : 1;
-    return valid ? character : REPLACEMENT_CHARACTER;
+    if (text->size)
+        (void)fwrite(text->bytes, 1, text->size, stdout);
 }
 
-void print_json(const cJSON *value, bool on_one_line)
+void print_json(const cJSON *value)
 {
-    AUTO_FREE char *json =
-        must_allocate(on_one_line ? cJSON_PrintUnformatted(value) : cJSON_Print(value));
-    // cJSON has escaped what is below a space. What is above '~' can only be inside a string.
-    for (const char *text = json; *text;) {
-        unsigned code = (unsigned char)*text <= '~' ? (unsigned)*text++ : next_character(&text);
-        if (code <= '~')
-            putchar((int)code);
-        else if (code <= 0xffff)
-            printf("\\u%04x", code);
-        else
-            printf("\\u%04x\\u%04x", 0xd800 + ((code - 0x10000) >> 10), 0xdc00 + (code & 0x3ff));
-    }
-    putchar('\n');
-}
-
-static int display_width(const char *text)
-{
-    int total = 0;
-    while (*text) {
-        int width = wcwidth((wchar_t)next_character(&text));
-        total += width < 0 ? 1 : width;
-    }
-    return total;
+    AUTO_FREE char *json = must_allocate(cJSON_Print(value));
+    AUTO(buffer_free) struct buffer ascii = {0};
+    buffer_ascii_json(&ascii, json);
+    buffer_text(&ascii, "\n");
+    print_buffer(&ascii);
 }
 
 static char *join_strings(const cJSON *array)
@@ -97,7 +73,7 @@ static void print_row(const struct column *columns, const int *widths, const cJS
         AUTO_FREE char *text = cell_text(&columns[i], row);
         const char *shown = *text ? text : "-";
         printf("%*s%s", padding, "", shown);
-        int spare = widths[i] - display_width(shown);
+        int spare = widths[i] - text_width(shown);
         padding = (spare > 0 ? spare : 0) + COLUMN_GAP;
     }
     putchar('\n');
@@ -105,11 +81,11 @@ static void print_row(const struct column *columns, const int *widths, const cJS
 
 static int column_width(const struct column *column, const cJSON *rows)
 {
-    int widest = 0, title_width = display_width(column->title);
+    int widest = 0, title_width = text_width(column->title);
     const cJSON *row = NULL;
     cJSON_ArrayForEach(row, rows) {
         AUTO_FREE char *text = cell_text(column, row);
-        int width = display_width(text);
+        int width = text_width(text);
         widest = width > widest ? width : widest;
     }
     if (!widest && column->optional)
@@ -131,14 +107,6 @@ void print_table(const struct table_layout *layout, const cJSON *rows)
     const cJSON *row = NULL;
     cJSON_ArrayForEach(row, rows)
         print_row(layout->columns, widths, row);
-}
-
-void print_streamed_row(const struct table_layout *layout, const cJSON *row)
-{
-    int widths[MAX_COLUMNS] = {0};
-    for (size_t i = 0; layout->columns[i].title; i++)
-        widths[i] = layout->columns[i].stream_width;
-    print_row(layout->columns, widths, row);
 }
 
 int output_flush(struct error *error)

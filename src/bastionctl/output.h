@@ -4,14 +4,14 @@
 #include <cjson/cJSON.h>
 #include <stdbool.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 #define MAX_COLUMNS 10
 
 struct column {
     const char *title, *key;
-    int stream_width; // for rows that are printed before the others are known
-    bool optional;    // left out if no row has a value
+    bool optional; // left out if no row has a value
 };
 
 struct table_layout {
@@ -21,9 +21,9 @@ struct table_layout {
 
 PRINTF(1) void print_line(const char *format, ...);
 // ASCII only, and so valid UTF-8 whatever the strings hold.
-void print_json(const cJSON *value, bool on_one_line);
+void print_json(const cJSON *value);
+// Text that is safe already.
+void print_buffer(const struct buffer *text);
 void print_table(const struct table_layout *layout, const cJSON *rows);
-// Prints the heading if `row` is NULL.
-void print_streamed_row(const struct table_layout *layout, const cJSON *row);
 // Flushes, and fails if anything so far could not be written.
 int output_flush(struct error *error);

@@ -10,12 +10,6 @@ static int prepare_delete(struct command *command, struct error *error)
     return 0;
 }
 
-static int prepare_flows(struct command *command, UNUSED struct error *error)
-{
-    VEC_PUSH(command->arguments, "denied");
-    return 0;
-}
-
 const struct verb verbs[] = {
     {
         .name = "status",
@@ -69,7 +63,6 @@ const struct verb verbs[] = {
                      {"get networkpolicy db -n shop --json", "One policy in full"}},
         .max_arguments = 2,
         .table = &objects_table,
-        .json_shows_documents = true,
     },
     {
         .name = "reload",
@@ -102,17 +95,63 @@ const struct verb verbs[] = {
         .print = print_explanation,
     },
     {
+        .name = "connectivity",
+        .synopsis = "[-f PATH...]",
+        .summary = "List who can reach whom, as policy has it",
+        .options = OPTION_BIT(OPTION_FILE),
+        .examples = {{"connectivity", "On this host"}},
+    },
+    {
         .name = "flows",
-        .synopsis = "--denied [--follow]",
-        .summary = "List what was refused, and what would allow it",
-        .details = "Counts are summed over source ports. A row with * sums older records that "
-                   "were\nfolded to bound memory. In audit mode the verdict is would-deny.",
+        .synopsis = "[WORKLOAD|ADDRESS] [--denied] [--verdict VERDICT] [--since AGE] [--follow]",
+        .summary = "List what was seen, and what would allow each refusal",
+        .details =
+            "Counts are summed over source ports, and over the replicas of a service. A row "
+            "with *\nsums many, as of a scan. In audit mode a refusal's verdict is would-deny.",
         .examples = {{"flows --denied", "What has been blocked?"},
-                     {"flows --denied --follow -n shop", "Watch one namespace"}},
-        .options = OPTION_BIT(OPTION_DENIED) | OPTION_BIT(OPTION_FOLLOW),
-        .required = OPTION_BIT(OPTION_DENIED),
-        .prepare = prepare_flows,
-        .table = &flows_table,
+                     {"flows shop/db --since 1h", "Who has used db in the last hour?"},
+                     {"flows --follow -n shop", "Watch one namespace"}},
+        .options = OPTION_BIT(OPTION_DENIED) | OPTION_BIT(OPTION_VERDICT) |
+                   OPTION_BIT(OPTION_SINCE) | OPTION_BIT(OPTION_FOLLOW),
+        .max_arguments = 1,
+    },
+    {
+        .name = "advise",
+        .synopsis = "[--generate]",
+        .summary = "Compare the recorded flows with policy, or write policy from them",
+        .options = OPTION_BIT(OPTION_GENERATE),
+        .examples = {{"advise", "What is missing, and what is in excess?"}},
+    },
+    {
+        .name = "graph",
+        .synopsis = "--format dot|mermaid|html",
+        .summary = "Draw the recorded flows and policy",
+        .options = OPTION_BIT(OPTION_FORMAT),
+        .required = OPTION_BIT(OPTION_FORMAT),
+        .examples = {{"graph --format html >graph.html", "A page that needs no network"}},
+    },
+    {
+        .name = "label",
+        .synopsis = "WORKLOAD KEY=VALUE|KEY-...",
+        .summary = "Set or remove an operator's label",
+        .min_arguments = 2,
+        .max_arguments = REQUEST_MAX_ARGUMENTS,
+        .examples = {{"label shop/api debug=true", "Let a policy for debug=true select api"}},
+    },
+    {
+        .name = "quarantine",
+        .synopsis = "WORKLOAD [--lift]",
+        .summary = "Cut a workload off at once, open connections too",
+        .options = OPTION_BIT(OPTION_LIFT),
+        .min_arguments = 1,
+        .max_arguments = 1,
+        .examples = {{"quarantine shop/api", "It may be compromised"}},
+    },
+    {
+        .name = "metrics",
+        .synopsis = "",
+        .summary = "Print metrics for Prometheus",
+        .examples = {{"metrics", "For the node exporter's textfile collector"}},
     },
     {0},
 };

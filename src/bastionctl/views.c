@@ -24,19 +24,6 @@ const struct table_layout objects_table = {
                 {"SOURCE", "source"}},
 };
 
-const struct table_layout flows_table = {
-    .if_empty = "No refused flows.",
-    .columns = {{"LAST SEEN", "lastSeen", 20},
-                {"FROM", "from", 20},
-                {"TO", "to", 20},
-                {"PROTOCOL", "protocol", 8},
-                {"PORT", "port", 5},
-                {"PACKETS", "packets", 7},
-                {"VERDICT", "verdict", 10},
-                {"REASON", "reason", 9},
-                {"HINT", "hint", 4, .optional = true}},
-};
-
 static const cJSON *member(const cJSON *row, const char *key)
 {
     return cJSON_GetObjectItemCaseSensitive(row, key);

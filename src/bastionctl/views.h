@@ -3,7 +3,7 @@
 
 #include "bastionctl/output.h"
 
-extern const struct table_layout workloads_table, objects_table, flows_table;
+extern const struct table_layout workloads_table, objects_table;
 
 void print_status(const cJSON *status);
 // What `apply` or `delete` did.

@@ -2,12 +2,13 @@
 
 #include <signal.h>
 #include <sys/signalfd.h>
+#include <time.h>
 
 #include "base/log.h"
 #include "bastiond/service.h"
 #include "control/control.h"
 #include "datapath/datapath.h"
-#include "observe/describe.h"
+#include "observe/recorder.h"
 #include "platform/platform.h"
 #include "store/store.h"
 
@@ -21,7 +22,7 @@ struct daemon {
     struct store *store;
     struct datapath *datapath;
     struct control *control;
-    struct refusals *refusals;
+    struct recorder recorder;
     struct timer reconcile_timer;
     struct watch signals;
     struct service service;
@@ -60,9 +61,9 @@ static void reconcile(void *context)
     struct error error;
     loop_stop_timer(daemon->loop, &daemon->reconcile_timer);
     daemon->is_dirty = false;
-    // Refusals name links, which may be about to go.
+    // Counts name links, which may be about to go.
     if (daemon->knows_owners)
-        datapath_drain_refusals(daemon->datapath);
+        datapath_drain_tallies(daemon->datapath, false);
     world_set_inventory(&daemon->world, platform_inventory(daemon->platform));
     enforce(daemon, &error);
     control_state_changed(daemon->control);
@@ -106,14 +107,16 @@ static int enforce_objects(void *context, const object_list *objects, struct err
     return code;
 }
 
-static void refused(void *context, const struct refusal_key *key, const struct refusal_count *count)
+static void tell_followers(void *control, const struct flow_record *seen)
+{
+    control_flow_seen(control, seen);
+}
+
+static void counted(void *context, const struct tally_key *key, const struct tally *counts)
 {
     struct daemon *daemon = context;
-    struct refusal_text text;
-    struct refusal seen = refusal_describe(daemon->world.inventory, key, count, &text);
-    refusals_add(daemon->refusals, &seen);
-    control_refusal_seen(daemon->control, &seen);
-    refusal_text_free(&text);
+    recorder_take(&daemon->recorder, key, counts, time(NULL),
+                  (struct flow_listener){daemon->control, tell_followers});
 }
 
 static int open_netns(void *context, const struct link *link, int netns_id)
@@ -137,12 +140,15 @@ static bool caught_up(void *context, uint64_t ticket)
 
 static void health(void *context, string_list *problems, string_list *limitations)
 {
-    const struct daemon *daemon = context;
+    struct daemon *daemon = context;
     if (daemon->failure)
         VEC_PUSH(*problems, xstrdup(daemon->failure));
     if (!daemon->knows_owners && !daemon->world.inventory->problems.count)
         VEC_PUSH(*problems, xstrdup("the containers have not been listed yet"));
     datapath_problems(daemon->datapath, &daemon->world, problems, limitations);
+    history_file_wind(&daemon->recorder.file);
+    if (daemon->recorder.file.limitation)
+        VEC_PUSH(*limitations, xstrdup(daemon->recorder.file.limitation));
 }
 
 static const char *forwarding(void *context)
@@ -155,11 +161,13 @@ static const char *unprotected(void *context, const struct workload *workload)
     return datapath_unprotected(((struct daemon *)context)->datapath, workload);
 }
 
-static const struct refusals *refusals(void *context)
+static const struct history *history(void *context)
 {
     struct daemon *daemon = context;
-    datapath_drain_refusals(daemon->datapath);
-    return daemon->refusals;
+    if (daemon->knows_owners)
+        datapath_drain_tallies(daemon->datapath, true);
+    history_file_wind(&daemon->recorder.file);
+    return &daemon->recorder.history;
 }
 
 static void log_store_problems(const struct daemon *daemon)
@@ -203,11 +211,20 @@ static int open_signals(void)
 static int start(struct daemon *daemon, const struct options *options, struct error *error)
 {
     // The control socket's lock comes first, so that a second daemon touches nothing.
-    struct control_backend backend = {daemon,   &daemon->world, &daemon->store, settle,
-                                      catch_up, caught_up,      health,         unprotected,
-                                      refusals, forwarding};
+    struct control_backend backend = {
+        .context = daemon,
+        .world = &daemon->world,
+        .store = &daemon->store,
+        .settle = settle,
+        .catch_up = catch_up,
+        .caught_up = caught_up,
+        .health = health,
+        .unprotected = unprotected,
+        .history = history,
+        .datapath = forwarding,
+    };
     struct datapath_config config = {options->pin_dir,     options->mode,     options->forwarding,
-                                     {daemon, open_netns}, {daemon, refused}, {daemon, mark_dirty}};
+                                     {daemon, open_netns}, {daemon, counted}, {daemon, mark_dirty}};
     int code = control_new(&daemon->control, daemon->loop, options->run_dir, backend, error);
     if (!code)
         code = store_open(&daemon->store, options->policy_dir, options->state_dir,
@@ -220,6 +237,8 @@ static int start(struct daemon *daemon, const struct options *options, struct er
                             (struct platform_listener){daemon, mark_dirty, filters_removed}, error);
     if (code)
         return code;
+    recorder_open(&daemon->recorder, daemon->loop, &daemon->world,
+                  options->stores_history ? options->state_dir : NULL, options->history_size);
     world_set_objects(&daemon->world, store_objects(daemon->store));
     log_info("bastiond " BASTION_VERSION " runs in %s mode, with %u policy objects",
              mode_name(options->mode), daemon->world.objects.count);
@@ -250,7 +269,6 @@ int daemon_run(const struct options *options, struct error *error)
     if (code)
         return code;
     loop_watch(daemon.loop, &daemon.signals, signals, EPOLLIN);
-    daemon.refusals = refusals_new();
     code = start(&daemon, options, error);
     while (!code && !daemon.is_stopping)
         loop_turn(daemon.loop);
@@ -260,11 +278,13 @@ int daemon_run(const struct options *options, struct error *error)
         log_info("stopping; enforcement stays in place");
 
     service_stop(&daemon.service);
+    if (!code)
+        history(&daemon);
     control_free(daemon.control);
     platform_free(daemon.platform);
     datapath_free(daemon.datapath);
     store_free(daemon.store);
-    refusals_free(daemon.refusals);
+    recorder_close(&daemon.recorder);
     world_free(&daemon.world);
     free(daemon.failure);
     loop_free(daemon.loop);

@@ -7,8 +7,10 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "observe/history.h"
 
 #define EXIT_USAGE 2
+#define MIB (1UL << 20)
 #define DOCKER_SOCKET "/var/run/docker.sock"
 #define PODMAN_SOCKET "/run/podman/podman.sock"
 
@@ -23,6 +25,8 @@ static const char help[] =
     "                                Podman's if only that is there)\n"
     "  --policy-dir DIR              policy files (default: /etc/bastion/policies)\n"
     "  --state-dir DIR               what `bastionctl apply` stored (default: /var/lib/bastion)\n"
+    "  --history SIZE|off            the bound on recorded flows; off keeps 1M of them, in memory\n"
+    "                                alone (default: 16M)\n"
     "  --run-dir DIR                 the control socket (default: /run/bastion)\n"
     "  --pin-dir DIR                 the BPF maps (default: /sys/fs/bpf/bastion)\n"
     "  --platform docker             the container platform\n"
@@ -41,6 +45,7 @@ static const struct option known[] = {
     {"docker-socket", required_argument, NULL, 'd'},
     {"policy-dir", required_argument, NULL, 'p'},
     {"state-dir", required_argument, NULL, 's'},
+    {"history", required_argument, NULL, 'H'},
     {"run-dir", required_argument, NULL, 'r'},
     {"pin-dir", required_argument, NULL, 'b'},
     {"mode", required_argument, NULL, 'm'},
@@ -89,6 +94,17 @@ static int parse_descriptor(const char *text)
     return (int)fd;
 }
 
+static void parse_history(struct options *options, const char *text)
+{
+    static const unsigned long factors[] = {1UL << 10, 1UL << 10, MIB, MIB << 10};
+    options->stores_history = !text_equal(text, "off");
+    options->history_size = MIB;
+    if (options->stores_history &&
+        (!text_to_amount(text, "kKMG", factors, MIB << 10, &options->history_size) ||
+         options->history_size < HISTORY_LEAST_SIZE))
+        refuse("--history is off, or a size from 64K to 1G, not", text);
+}
+
 static const char *default_docker_socket(void)
 {
     const char *host = getenv("DOCKER_HOST");
@@ -110,6 +126,9 @@ static void take(struct options *options, int letter, const char *value, const c
         break;
     case 's':
         options->state_dir = value;
+        break;
+    case 'H':
+        parse_history(options, value);
         break;
     case 'r':
         options->run_dir = value;
@@ -149,9 +168,10 @@ static void take(struct options *options, int letter, const char *value, const c
 
 struct options options_parse(int argc, char **argv)
 {
-    struct options options = {default_docker_socket(), "/etc/bastion/policies", "/var/lib/bastion",
-                              "/run/bastion",          "/sys/fs/bpf/bastion",   MODE_STANDARD,
-                              .ready_fd = -1};
+    struct options options = {
+        default_docker_socket(), "/etc/bastion/policies",  "/var/lib/bastion",
+        "/run/bastion",          "/sys/fs/bpf/bastion",    MODE_STANDARD,
+        .ready_fd = -1,          .history_size = 16 * MIB, .stores_history = true};
     for (int at = optind, letter; (letter = getopt_long(argc, argv, "+:h", known, NULL)) != -1;
          at = optind) {
         if (optarg && !*optarg)

@@ -8,6 +8,8 @@ struct options {
     enum mode mode;
     enum forwarding forwarding;
     int ready_fd; // -1 for none
+    unsigned long history_size;
+    bool stores_history;
     bool cleanup, probe;
 };
 

@@ -39,6 +39,7 @@ static uint32_t link_flags(const struct inventory *inventory, const struct endpo
     };
     return by_kind[endpoint->link->kind] |
            (rights->unmanaged ? LINK_UNMANAGED | LINK_NO_SHORTCUT : 0) |
+           (endpoint->link->workload->quarantined ? LINK_QUARANTINED : 0) |
            (endpoint->link->foreign_tc ? LINK_NO_SHORTCUT : 0) |
            (bridge && bridge->has_outsiders ? LINK_BRIDGE_HAS_OUTSIDERS : 0) |
            (endpoint->link->workload->ports_pending ? LINK_PORTS_PENDING : 0) |

@@ -201,3 +201,20 @@ bool explain(const struct world *world, struct explain_end from, struct explain_
         SAY(&question, "audit mode lets it pass, and records it as would-deny");
     return allowed;
 }
+
+void explain_isolation(const struct world *world, const struct workload *workload,
+                       enum direction direction, struct buffer *out)
+{
+    AUTO(rights_free) struct rights rights = rights_of(world, workload);
+    uint32_t count = rights.policies[direction].count;
+    if (!count) {
+        buffer_text(out, rights.isolated[direction] ? " (strict mode closes it)" : "");
+        return;
+    }
+    const struct object *first = rights.policies[direction].items[0];
+    AUTO_FREE char *title = object_title(first);
+    buffer_printf(out, " (isolated by %s at %s:%u", title, first->file, first->line);
+    if (count > 1)
+        buffer_printf(out, ", and %u more", count - 1);
+    buffer_text(out, ")");
+}

@@ -1,6 +1,7 @@
 // The verdict on one connection, and the rules or guards behind it.
 #pragma once
 
+#include "base/buffer.h"
 #include "model/world.h"
 
 // A workload, an address, or both.
@@ -12,3 +13,6 @@ struct explain_end {
 // Returns whether policy and the guards allow it, and appends a sentence for each reason.
 bool explain(const struct world *world, struct explain_end from, struct explain_end to,
              uint8_t protocol, uint16_t port, string_list *reasons);
+// Adds, in brackets, what isolates the workload in that direction.
+void explain_isolation(const struct world *world, const struct workload *workload,
+                       enum direction direction, struct buffer *out);

@@ -27,6 +27,12 @@ static const struct verb verbs[] = {
     {"get", verb_get},
     {"reload", verb_reload},
     {"flows", verb_flows, .may_follow = true},
+    {"connectivity", verb_connectivity, .catch_up_ms = 3000},
+    {"advise", verb_advise, .catch_up_ms = 500, .hurries = true},
+    {"graph", verb_graph, .catch_up_ms = 500, .hurries = true},
+    {"metrics", verb_metrics},
+    {"label", verb_label, .catch_up_ms = 500, .hurries = true},
+    {"quarantine", verb_quarantine, .catch_up_ms = 500, .hurries = true},
 };
 
 struct control {
@@ -58,6 +64,7 @@ static uint64_t try_to_answer(struct control *control, struct client *client)
 
     if (status == STATUS_YES && client->request.follow) {
         client->state = CLIENT_FOLLOWING;
+        client->first_size = reply_unsent(&client->reply);
         client_flush(client);
     } else {
         client_finish(client, status, status == STATUS_YES ? "" : call.error.text);
@@ -178,16 +185,16 @@ void control_state_changed(struct control *control)
     }
 }
 
-void control_refusal_seen(struct control *control, const struct refusal *seen)
+void control_flow_seen(struct control *control, const struct flow_record *seen)
 {
     VEC_EACH(each, control->server.clients) {
         struct client *client = *each;
         if (client->state != CLIENT_FOLLOWING)
             continue;
-        if (reply_unsent(&client->reply) > MAX_FOLLOWER_BACKLOG) {
+        if (reply_unsent(&client->reply) > client->first_size + MAX_FOLLOWER_BACKLOG) {
             client_finish(client, STATUS_NO, "flows came faster than this client read them");
         } else {
-            flows_describe(&client->reply, &client->request, seen);
+            flows_follow(&client->reply, &client->request, control->backend.world->inventory, seen);
             client_flush(client);
         }
     }

@@ -3,7 +3,7 @@
 
 #include "base/loop.h"
 #include "model/world.h"
-#include "observe/refusals.h"
+#include "observe/history.h"
 
 struct control;
 struct store;
@@ -22,8 +22,8 @@ struct control_backend {
     void (*health)(void *context, string_list *problems, string_list *limitations);
     // Why the kernel does not hold this workload to policy, or NULL.
     const char *(*unprotected)(void *context, const struct workload *workload);
-    // Includes all that the kernel has refused so far.
-    const struct refusals *(*refusals)(void *context);
+    // Includes all that the kernel has counted so far.
+    const struct history *(*history)(void *context);
     // "tc" or "xdp".
     const char *(*datapath)(void *context);
 };
@@ -35,4 +35,4 @@ void control_free(struct control *control);
 // Called after each reconcile, so that waiting clients get their answer.
 void control_state_changed(struct control *control);
 // For clients that follow flows. `seen` holds the counts since the last call for that record.
-void control_refusal_seen(struct control *control, const struct refusal *seen);
+void control_flow_seen(struct control *control, const struct flow_record *seen);

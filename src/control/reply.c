@@ -1,26 +1,40 @@
 #include "control/reply.h"
 
-static void make_room(struct reply *reply, size_t more)
+#define TEXT_HEADER "{\"text\":%12zu}\n"
+#define TEXT_HEADER_SIZE (sizeof("{\"text\":}\n") - 1 + 12)
+
+// A follower that never quite catches up must not keep all that it has read.
+static void drop_sent(struct reply *reply)
 {
-    if (reply->size + more <= reply->capacity)
+    if (!reply->sent || reply->sent < reply_unsent(reply))
         return;
-    if (reply->sent) {
-        memmove(reply->bytes, reply->bytes + reply->sent, reply_unsent(reply));
-        reply->size -= reply->sent;
-        reply->sent = 0;
-    }
-    reply->capacity = reply->size + reply->size / 2 + more;
-    reply->bytes = xreallocarray(reply->bytes, reply->capacity, 1);
+    memmove(reply->out.bytes, reply->out.bytes + reply->sent, reply_unsent(reply));
+    reply->out.size -= reply->sent;
+    reply->sent = 0;
 }
 
 static void append_line(struct reply *reply, cJSON *message)
 {
     AUTO_FREE char *line = must_allocate(cJSON_PrintUnformatted(message));
     cJSON_Delete(message);
-    size_t length = strlen(line);
-    make_room(reply, length + 1);
-    *(char *)mempcpy(reply->bytes + reply->size, line, length) = '\n';
-    reply->size += length + 1;
+    drop_sent(reply);
+    buffer_text(&reply->out, line);
+    buffer_text(&reply->out, "\n");
+}
+
+struct buffer *reply_begin_text(struct reply *reply)
+{
+    drop_sent(reply);
+    buffer_spaces(&reply->out, TEXT_HEADER_SIZE);
+    reply->text_start = reply->out.size;
+    return &reply->out;
+}
+
+void reply_end_text(struct reply *reply)
+{
+    char header[2 * TEXT_HEADER_SIZE];
+    snprintf(header, sizeof(header), TEXT_HEADER, reply->out.size - reply->text_start);
+    memcpy(reply->out.bytes + reply->text_start - TEXT_HEADER_SIZE, header, TEXT_HEADER_SIZE);
 }
 
 void reply_row(struct reply *reply, cJSON *row)
@@ -47,7 +61,7 @@ void reply_end(struct reply *reply, enum exit_status status, const char *text)
 
 void reply_free(struct reply *reply)
 {
-    free(reply->bytes);
+    buffer_free(&reply->out);
     *reply = (struct reply){0};
 }
 

@@ -51,8 +51,27 @@ static int take_field(struct request *request, struct field_header field, char *
     case FIELD_FOLLOW:
         request->follow = true;
         return 0;
-    case FIELD_DOCUMENTS:
-        request->documents = true;
+    case FIELD_SINCE:
+        if (!text_to_number(value, REQUEST_MAX_SINCE_SECONDS, &request->since_seconds))
+            return malformed(error, "a bad age");
+        return 0;
+    case FIELD_VERDICT:
+        request->verdict = value;
+        return 0;
+    case FIELD_FORMAT:
+        request->format = value;
+        return 0;
+    case FIELD_JSON:
+        request->json = true;
+        return 0;
+    case FIELD_DENIED:
+        request->denied = true;
+        return 0;
+    case FIELD_GENERATE:
+        request->generate = true;
+        return 0;
+    case FIELD_LIFT:
+        request->lift = true;
         return 0;
     default:
         return fail(error, -EBADMSG, "unknown field %u in the request: is bastiond out of date?",

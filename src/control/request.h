@@ -13,12 +13,12 @@ struct request {
     size_t received;
 
     const char *verb;
-    const char *namespace; // may be NULL
+    const char *namespace, *verdict, *format; // may be NULL
     const char *arguments[REQUEST_MAX_ARGUMENTS];
     unsigned argument_count;
     source_list files;
-    unsigned long wait_ms;
-    bool dry_run, follow, documents;
+    unsigned long wait_ms, since_seconds;
+    bool dry_run, follow, json, denied, generate, lift;
 };
 
 // Where the next bytes go. It is empty once the request is whole.

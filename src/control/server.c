@@ -3,6 +3,8 @@
 #include "base/log.h"
 
 #define ACCEPT_PAUSE_MS 250
+// So that a few listings of a full history fit beside each other.
+#define REPLY_DISCOUNT 4
 
 static void client_close(struct client *client)
 {
@@ -55,7 +57,7 @@ static bool send_some(struct client *client)
 {
     struct reply *reply = &client->reply;
     ssize_t count =
-        send(client->watch.fd, reply->bytes + reply->sent, reply_unsent(reply), MSG_NOSIGNAL);
+        send(client->watch.fd, reply->out.bytes + reply->sent, reply_unsent(reply), MSG_NOSIGNAL);
     if (count < 0)
         return errno == EAGAIN;
     reply->sent += count;
@@ -80,7 +82,7 @@ static void patience_ended(void *client)
 
 static size_t buffered(const struct client *client)
 {
-    return client->request.received + client->reply.capacity;
+    return client->request.received + client->reply.out.size / REPLY_DISCOUNT;
 }
 
 static struct client *longest_stalled(const struct server *server, size_t least_buffered)

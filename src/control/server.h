@@ -32,6 +32,7 @@ struct client {
     uint64_t asked_ms;
     bool has_ticket;
     uint64_t ticket;
+    size_t first_size; // of a follower's reply
 };
 
 struct server {

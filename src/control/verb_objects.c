@@ -214,8 +214,7 @@ enum exit_status verb_get(struct call *call)
             !is_in_scope(object, request->namespace))
             continue;
         found = true;
-        reply_row(call->reply,
-                  request->documents ? whole(object) : summarise(call->backend, object));
+        reply_row(call->reply, request->json ? whole(object) : summarise(call->backend, object));
     }
     if (name && !found)
         return fail(&call->error, STATUS_NO, "no %s '%s'", object_kind_name(kind), name);

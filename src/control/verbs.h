@@ -1,4 +1,4 @@
-// The handlers of bastionctl's verbs. Each describes its answer as rows of JSON.
+// The handlers of bastionctl's verbs. Each describes its answer as rows of JSON, or as text.
 #pragma once
 
 #include "control/control.h"
@@ -23,7 +23,15 @@ enum exit_status verb_get(struct call *call);
 enum exit_status verb_reload(struct call *call);
 enum exit_status verb_explain(struct call *call);
 enum exit_status verb_flows(struct call *call);
+enum exit_status verb_connectivity(struct call *call);
+enum exit_status verb_advise(struct call *call);
+enum exit_status verb_graph(struct call *call);
+enum exit_status verb_metrics(struct call *call);
+enum exit_status verb_label(struct call *call);
+enum exit_status verb_quarantine(struct call *call);
 
-// Adds a row, unless the request leaves that flow out.
-void flows_describe(struct reply *reply, const struct request *request,
-                    const struct refusal *refusal);
+// With all that the kernel has counted so far. Warns the client if some counts were lost.
+const struct history *call_history(struct call *call);
+// Adds a line for a follower, unless its request leaves that flow out.
+void flows_follow(struct reply *reply, const struct request *request,
+                  const struct inventory *inventory, const struct flow_record *seen);

@@ -22,7 +22,7 @@ struct datapath {
     struct kernel kernel;
     struct rules rules;
     struct attachments attachments;
-    struct refusal_reader refusals;
+    struct tally_reader tallies;
     struct timer garbage_timer, patrol_timer;
     uint64_t changed_ms;
     bool has_committed, has_taken_calls, has_taken_over;
@@ -92,7 +92,7 @@ int datapath_new(struct datapath **datapath, struct loop *loop,
     if (!code)
         code = set_mode(&made->kernel, config->mode, error);
     if (!code)
-        code = refusal_reader_open(&made->refusals, &made->kernel, loop, config->sink, error);
+        code = tally_reader_open(&made->tallies, &made->kernel, loop, config->sink, error);
     if (!code) {
         rules_open(&made->rules, &made->kernel);
         code = attachments_open(&made->attachments, loop, config->alarm, config->mode != MODE_AUDIT,
@@ -111,7 +111,7 @@ void datapath_free(struct datapath *datapath)
     if (!datapath)
         return;
     loop_stop_timer(datapath->loop, &datapath->garbage_timer);
-    refusal_reader_close(&datapath->refusals);
+    tally_reader_close(&datapath->tallies);
     loop_stop_timer(datapath->loop, &datapath->patrol_timer);
     attachments_close(&datapath->attachments);
     rules_close(&datapath->rules);
@@ -201,9 +201,9 @@ void datapath_patrol(struct datapath *datapath)
         patrol(datapath);
 }
 
-void datapath_drain_refusals(struct datapath *datapath)
+void datapath_drain_tallies(struct datapath *datapath, UNUSED bool from_flows)
 {
-    refusal_reader_drain(&datapath->refusals);
+    tally_reader_drain(&datapath->tallies);
 }
 
 const char *datapath_unprotected(const struct datapath *datapath, const struct workload *workload)

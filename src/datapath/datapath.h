@@ -3,7 +3,7 @@
 
 #include "datapath/gate.h"
 #include "datapath/netns.h"
-#include "datapath/refusal_reader.h"
+#include "datapath/tally_reader.h"
 #include "model/world.h"
 
 struct datapath;
@@ -28,7 +28,7 @@ struct datapath_config {
     enum mode mode;
     enum forwarding forwarding;
     struct netns_opener opener;
-    struct refusal_sink sink;
+    struct tally_sink sink;
     struct alarm alarm; // someone has changed what was attached
 };
 
@@ -45,7 +45,8 @@ int datapath_enforce(struct datapath *datapath, const struct world *world, enum 
 void datapath_doubt(struct datapath *datapath, unsigned ifindex);
 // Looks now at the hooks of whose change no event tells.
 void datapath_patrol(struct datapath *datapath);
-void datapath_drain_refusals(struct datapath *datapath);
+// With `from_flows`, also what the open flows have counted since the kernel last swept them.
+void datapath_drain_tallies(struct datapath *datapath, bool from_flows);
 
 // Why the kernel does not hold the workload to policy, or NULL.
 const char *datapath_unprotected(const struct datapath *datapath, const struct workload *workload);

@@ -9,10 +9,10 @@ struct visit {
     enum presence *stubs;
     enum presence wanted[CALL_COUNT]; // UNKNOWN to leave one as it is
     bool replay;
-    enum call first, end; // the stubs in the namespace that is being visited
+    enum tail_call first, end; // the stubs in the namespace that is being visited
 };
 
-static bool needs_change(const struct visit *visit, enum call call)
+static bool needs_change(const struct visit *visit, enum tail_call call)
 {
     return visit->wanted[call] != UNKNOWN && visit->wanted[call] != visit->stubs[call];
 }
@@ -25,7 +25,7 @@ static int change_stubs(void *context)
     // An inner link opens with its stubs; a veth is open already, and should not wait for them.
     if (replay && visit->link->kind == VETH_LINK)
         replay_questions(visit->link->far_ifindex);
-    for (enum call call = visit->first; call < visit->end; call++) {
+    for (enum tail_call call = visit->first; call < visit->end; call++) {
         if (!needs_change(visit, call))
             continue;
         int code = visit->wanted[call] == PRESENT ? stub_attach(visit->link, visit->call_map, call)
@@ -57,7 +57,7 @@ static int visit_far_end(const struct netns_opener *opener, struct visit *visit,
 static int carry_out(const struct netns_opener *opener, struct visit *visit)
 {
     bool has_work = visit->replay;
-    for (enum call call = 0; call < CALL_PORT; call++)
+    for (enum tail_call call = 0; call < CALL_PORT; call++)
         has_work |= needs_change(visit, call);
     int code = has_work ? visit_far_end(opener, visit, change_stubs) : 0;
     int at_port = needs_change(visit, CALL_PORT) ? change_port(opener, visit) : 0;
@@ -127,7 +127,7 @@ static int look_at_stubs(void *context)
 {
     struct visit *visit = context;
     int missing = 0;
-    for (enum call call = visit->first; call < visit->end; call++)
+    for (enum tail_call call = visit->first; call < visit->end; call++)
         if (visit->stubs[call] == PRESENT && stub_is_missing(visit->link, call)) {
             visit->stubs[call] = ABSENT;
             missing++;

@@ -124,7 +124,7 @@ static void take_maps(struct kernel *kernel)
     kernel->rule_maps[PORT_RULES] = describe(skeleton->maps.port_rules);
     kernel->settings_map = describe(skeleton->maps.settings);
     kernel->flows = describe(skeleton->maps.flows);
-    kernel->refusals = describe(skeleton->maps.refusals);
+    kernel->tallies = describe(skeleton->maps.tallies);
     kernel->doorbell = describe(skeleton->maps.doorbell);
     kernel->calls = describe(skeleton->maps.calls);
     kernel->older_sockets = describe(skeleton->maps.older_sockets);

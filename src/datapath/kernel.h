@@ -45,7 +45,7 @@ struct kernel {
     int programs[PROGRAM_COUNT];
     unsigned program_ids[PROGRAM_COUNT];
     struct kernel_map plan_maps[PLAN_MAP_COUNT], rule_maps[RULE_MAP_COUNT];
-    struct kernel_map settings_map, flows, refusals, doorbell, calls, older_sockets, xdp_ports;
+    struct kernel_map settings_map, flows, tallies, doorbell, calls, older_sockets, xdp_ports;
 };
 
 int kernel_open(struct kernel *kernel, const char *pin_dir, struct error *error);

@@ -8,7 +8,7 @@
 
 #define LOOPBACK_IFINDEX 1
 
-static struct hook place_of(const struct link *link, enum call call)
+static struct hook place_of(const struct link *link, enum tail_call call)
 {
     if (call == CALL_PORT)
         return (struct hook){link->port.ifindex};
@@ -16,7 +16,7 @@ static struct hook place_of(const struct link *link, enum call call)
                          call == CALL_NAMES || call == CALL_INNER_SEND};
 }
 
-static int load_stub(unsigned ifindex, int call_map, enum call call)
+static int load_stub(unsigned ifindex, int call_map, enum tail_call call)
 {
     const struct bpf_insn stub[] = {
         // skb->cb[0] = ifindex;
@@ -35,18 +35,18 @@ static int load_stub(unsigned ifindex, int call_map, enum call call)
                          ARRAY_SIZE(stub), NULL);
 }
 
-int stub_attach(const struct link *link, int call_map, enum call call)
+int stub_attach(const struct link *link, int call_map, enum tail_call call)
 {
     AUTO_CLOSE int stub = load_stub(link->ifindex, call_map, call);
     return stub < 0 ? stub : hook_attach(place_of(link, call), stub);
 }
 
-int stub_detach(const struct link *link, enum call call)
+int stub_detach(const struct link *link, enum tail_call call)
 {
     return hook_detach(place_of(link, call));
 }
 
-bool stub_is_missing(const struct link *link, enum call call)
+bool stub_is_missing(const struct link *link, enum tail_call call)
 {
     struct hook_state state;
     return !hook_query(place_of(link, call), 0, &state) && !state.program_id;

@@ -6,6 +6,6 @@
 #include "model/inventory.h"
 
 // Call these in the link's namespace, or for CALL_PORT in its port's.
-int stub_attach(const struct link *link, int call_map, enum call call);
-int stub_detach(const struct link *link, enum call call);
-bool stub_is_missing(const struct link *link, enum call call);
+int stub_attach(const struct link *link, int call_map, enum tail_call call);
+int stub_detach(const struct link *link, enum tail_call call);
+bool stub_is_missing(const struct link *link, enum tail_call call);

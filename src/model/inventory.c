@@ -5,6 +5,7 @@ void workload_free(struct workload *workload)
     free(workload->id);
     free(workload->namespace);
     free(workload->name);
+    free(workload->service);
     labels_free(&workload->labels);
     labels_free(&workload->ignored_labels);
     VEC_EACH(port, workload->named_ports)

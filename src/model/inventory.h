@@ -27,6 +27,7 @@ struct resolver {
 struct workload {
     char *id; // the container's, or made up for a link without one
     char *namespace, *name;
+    char *service; // of which it is a replica, or NULL
     label_set labels;
     // Labels that look like the workload's but do not count: its image's and its sharers'.
     label_set ignored_labels;
@@ -39,6 +40,7 @@ struct workload {
     bool host_gateway;              // started with `host-gateway`
     bool can_capture;               // it is in the host's namespace, and has NET_RAW
     bool unmanaged;                 // the engine's own plumbing, to be left alone as under a Grant
+    bool quarantined;               // by an operator
     char *unprotected;              // why some of its traffic is out of Bastion's reach, or NULL
     VEC(struct link *) links;       // owned by the inventory
 };

@@ -6,6 +6,7 @@
 #define NAMESPACE_LABEL "bastion.namespace"
 #define PORT_LABEL_PREFIX "bastion.port."
 #define COMPOSE "com.docker.compose."
+#define SWARM_SERVICE_LABEL "com.docker.swarm.service.name"
 
 // The engine merges the two sets, so a label with the image's own value counts as inherited.
 static bool is_own(const label_set *labels, const label_set *image_labels, const char *key)
@@ -84,6 +85,9 @@ void docker_identify(struct workload *workload, const struct docker_container *c
     workload->name = xstrdup(container->name);
     sort_out_labels(workload, &container->labels, image_labels);
     workload->namespace = xstrdup(namespace_of(&workload->labels));
+    const char *service = labels_get(&workload->labels, COMPOSE "service")
+                              ?: labels_get(&workload->labels, SWARM_SERVICE_LABEL);
+    workload->service = service && service[0] ? xstrdup(service) : NULL;
     name_ports(workload, problems);
 }
 

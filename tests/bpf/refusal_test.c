@@ -45,7 +45,7 @@ static void a_scan_is_folded_and_hides_nobody_else(UNUSED void **state)
         VEC_EACH(refusal, list) {
             if (refusal->key.from_ifindex == shop_client(API, V4).ifindex)
                 of_api += refusal->key.port == CLOSED_PORT;
-            else if (refusal->key.folded)
+            else if (refusal->key.detail)
                 folded += refusal->count.connections;
         }
         assert_int_equal(folded, SCANNED_PORTS - REPORTS_PER_LINK);

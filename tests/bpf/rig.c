@@ -7,7 +7,7 @@
 #include <sched.h>
 
 #include "datapath/pins.h"
-#include "datapath/refusal_reader.h"
+#include "datapath/tally_reader.h"
 #include "netlink/netlink.h"
 #include "policy/reader.h"
 
@@ -201,8 +201,7 @@ size_t count_entries(const struct kernel_map *map)
     return count;
 }
 
-static void keep_refusal(void *list, const struct refusal_key *key,
-                         const struct refusal_count *count)
+static void keep_refusal(void *list, const struct tally_key *key, const struct tally *count)
 {
     VEC_PUSH(*(refusal_list *)list, (struct refusal){*key, *count});
 }
@@ -210,9 +209,9 @@ static void keep_refusal(void *list, const struct refusal_key *key,
 refusal_list rig_take_refusals(void)
 {
     refusal_list list = {0};
-    struct refusal_reader reader = {
-        .kernel = &rig.kernel, .loop = loop, .sink = {.context = &list, .refused = keep_refusal}};
-    refusal_reader_drain(&reader);
+    struct tally_reader reader = {
+        .kernel = &rig.kernel, .loop = loop, .sink = {.context = &list, .counted = keep_refusal}};
+    tally_reader_drain(&reader);
     return list;
 }
 

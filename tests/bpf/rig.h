@@ -43,8 +43,8 @@ bool rig_connect(struct party client, struct party server, uint8_t protocol);
 size_t count_entries(const struct kernel_map *map);
 
 struct refusal {
-    struct refusal_key key;
-    struct refusal_count count;
+    struct tally_key key;
+    struct tally count;
 };
 typedef VEC(struct refusal) refusal_list;
 

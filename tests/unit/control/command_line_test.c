@@ -8,7 +8,7 @@ static void bad_usage_is_named_and_never_reaches_the_daemon(UNUSED void **state)
     static const char *const cases[][2] = {
         {"", "no verb"},
         {"stauts", "did you mean 'status'?"},
-        {"advise", "unknown verb 'advise'\n"},
+        {"frobnicate", "unknown verb 'frobnicate'\n"},
         {"status --frobnicate", "unknown option '--frobnicate'"},
         {"status -x", "unknown option '-x'"},
         {"status now", "unexpected argument 'now'"},
@@ -22,7 +22,9 @@ static void bad_usage_is_named_and_never_reaches_the_daemon(UNUSED void **state)
         {"delete grant vpn --dry-run", "delete does not take --dry-run"},
         {"explain api", "Usage: bastionctl explain FROM TO"},
         {"explain api db 80 -f -", "explain does not take --filename"},
-        {"flows", "flows needs --denied"},
+        {"flows --verdict maybe", "allow|deny|would-deny"},
+        {"flows --since yesterday", "'yesterday'"},
+        {"flows --since 0", "'0'"},
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         assert_int_equal(ctl(cases[i][0]), 2);
@@ -34,8 +36,9 @@ static void bad_usage_is_named_and_never_reaches_the_daemon(UNUSED void **state)
 
 static void each_verb_has_help_with_examples(UNUSED void **state)
 {
-    static const char *const verbs[] = {"status", "workloads", "apply",   "delete", "get",
-                                        "reload", "check",     "explain", "flows"};
+    static const char *const verbs[] = {
+        "status", "workloads",    "apply",  "delete", "get",   "reload",     "check",  "explain",
+        "flows",  "connectivity", "advise", "graph",  "label", "quarantine", "metrics"};
     assert_int_equal(ctl("--help"), 0);
     AUTO_FREE char *overview = xstrdup(ran.out);
     for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {

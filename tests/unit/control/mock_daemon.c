@@ -2,10 +2,14 @@
 
 #include <assert.h>
 #include <ftw.h>
+#include <linux/if_ether.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
 #include "bastion/protocol.h"
+
+#define HISTORY_SIZE (16U << 20)
+#define SEEN_AT 86400
 
 static void settle(void *context)
 {
@@ -44,9 +48,9 @@ static const char *datapath(UNUSED void *context)
     return "tc";
 }
 
-static const struct refusals *refusals(void *context)
+static const struct history *history(void *context)
 {
-    return ((struct mock_daemon *)context)->refusals;
+    return &((struct mock_daemon *)context)->history;
 }
 
 static int enforce(void *context, const object_list *objects, struct error *error)
@@ -69,7 +73,7 @@ int mock_daemon_listen(struct mock_daemon *daemon, struct control **control, str
         .caught_up = caught_up,
         .health = health,
         .unprotected = unprotected,
-        .refusals = refusals,
+        .history = history,
         .datapath = datapath,
     };
     return control_new(control, daemon->loop, daemon->run_dir, backend, error);
@@ -113,7 +117,7 @@ struct mock_daemon *mock_daemon_new(void)
     daemon->run_dir = xasprintf("%s/run", daemon->folder);
     daemon->policy_dir = xasprintf("%s/policies", daemon->folder);
     daemon->state_dir = xasprintf("%s/state", daemon->folder);
-    daemon->refusals = refusals_new();
+    history_init(&daemon->history, HISTORY_SIZE, SEEN_AT);
     daemon->world = (struct world){.mode = MODE_STANDARD, .inventory = NEW(struct inventory)};
     daemon->world.inventory->listed = true;
     mock_daemon_add(daemon, "shop", "api", "10.0.0.2");
@@ -140,7 +144,7 @@ void mock_daemon_free(struct mock_daemon *daemon)
 {
     control_free(daemon->control);
     store_free(daemon->store);
-    refusals_free(daemon->refusals);
+    history_free(&daemon->history);
     world_free(&daemon->world);
     loop_free(daemon->loop);
     nftw(daemon->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
@@ -151,24 +155,39 @@ void mock_daemon_free(struct mock_daemon *daemon)
     free(daemon);
 }
 
+// A workload that does not run has no labels.
+static struct flow_peer peer_named(struct mock_daemon *daemon, const char *text)
+{
+    struct flow_peer peer = {0};
+    if (ip_parse(text, &peer.address))
+        return peer;
+    AUTO_FREE char *namespace = xstrdup(text);
+    struct workload gone = {.namespace = namespace, .name = strrchr(namespace, '/') + 1};
+    gone.name[-1] = '\0';
+    const struct workload *workload = &gone;
+    VEC_EACH(each, daemon->world.inventory->workloads)
+        if (text_equal((*each)->namespace, namespace) && text_equal((*each)->name, gone.name))
+            workload = *each;
+    return (struct flow_peer){history_party(&daemon->history, workload, SEEN_AT)};
+}
+
+void mock_daemon_see(struct mock_daemon *daemon, const char *from, const char *to, uint16_t port,
+                     enum refusal_reason reason, bool is_answered)
+{
+    struct flow_record seen = {
+        .name = {peer_named(daemon, from), peer_named(daemon, to), ETH_P_IP, port, IPPROTO_TCP,
+                 reason, reason != ALLOWED && daemon->world.mode != MODE_AUDIT},
+        .counts = {1, is_answered, 1, 60},
+        .first_seen = SEEN_AT,
+        .last_seen = SEEN_AT,
+    };
+    control_flow_seen(daemon->control, &seen);
+    history_add(&daemon->history, &seen);
+}
+
 void mock_daemon_refuse(struct mock_daemon *daemon, const char *from, const char *to, uint16_t port)
 {
-    struct refusal seen = {
-        .from = from,
-        .to = to,
-        .protocol = "TCP",
-        .port = port,
-        .enforced = daemon->world.mode != MODE_AUDIT,
-        .reason = "policy",
-        .hint = "add a rule",
-        .connections = 1,
-        .packets = 1,
-        .bytes = 60,
-        .first_seen = 86400,
-        .last_seen = 86400,
-    };
-    refusals_add(daemon->refusals, &seen);
-    control_refusal_seen(daemon->control, &seen);
+    mock_daemon_see(daemon, from, to, port, REFUSED_INGRESS, false);
 }
 
 static void wake(UNUSED void *context)

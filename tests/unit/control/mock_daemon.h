@@ -11,7 +11,7 @@ struct mock_daemon {
     struct loop *loop;
     struct world world;
     struct store *store;
-    struct refusals *refusals;
+    struct history history;
     struct control *control; // NULL while it is not listening
 
     // What the backend says.
@@ -27,7 +27,10 @@ void mock_daemon_free(struct mock_daemon *daemon);
 int mock_daemon_listen(struct mock_daemon *daemon, struct control **control, struct error *error);
 struct workload *mock_daemon_add(struct mock_daemon *daemon, const char *namespace,
                                  const char *name, const char *address);
-// Records one refused TCP packet, and tells followers.
+// Records one TCP connection, and tells followers. An end is namespace/name or an address.
+void mock_daemon_see(struct mock_daemon *daemon, const char *from, const char *to, uint16_t port,
+                     enum refusal_reason reason, bool is_answered);
+// The same for one that policy refuses.
 void mock_daemon_refuse(struct mock_daemon *daemon, const char *from, const char *to,
                         uint16_t port);
 

@@ -37,7 +37,7 @@ static int ask_for_flows(bool follow)
 {
     byte_list wire = {0};
     wire_add_text(&wire, FIELD_VERB, "flows");
-    wire_add_text(&wire, FIELD_ARGUMENT, "denied");
+    wire_add_text(&wire, FIELD_JSON, "");
     if (follow)
         wire_add_text(&wire, FIELD_FOLLOW, "");
     return send_and_free(&wire);
@@ -114,7 +114,7 @@ static void requests_that_no_bastionctl_sends_are_refused(UNUSED void **state)
         {"frobnicate", FIELD_ARGUMENT, "x"}, {"get", FIELD_FOLLOW, ""},
         {"reload", FIELD_WAIT_MS, "1000"},   {"explain", FIELD_ARGUMENT, "api"},
         {"delete", FIELD_ARGUMENT, "grant"}, {"delete", FIELD_DRY_RUN, ""},
-        {"flows", FIELD_FOLLOW, ""},
+        {"flows", FIELD_SINCE, "soon"},
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         byte_list wire = {0};

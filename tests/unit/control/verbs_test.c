@@ -152,19 +152,67 @@ static void flows_are_summed_and_filtered(UNUSED void **state)
     assert_string_equal(json_at(""),
                         "[{\"from\":\"shop/api\",\"to\":\"shop/db\",\"protocol\":\"TCP\","
                         "\"port\":80,\"verdict\":\"deny\",\"reason\":\"policy\","
-                        "\"hint\":\"add a rule\",\"connections\":2,\"packets\":2,\"bytes\":120,"
+                        "\"hint\":\"no ingress rule of the server allows it\","
+                        "\"connections\":2,\"answered\":0,\"packets\":2,\"bytes\":120,"
                         "\"firstSeen\":\"1970-01-02T00:00:00Z\","
                         "\"lastSeen\":\"1970-01-02T00:00:00Z\",\"folded\":false}]");
     assert_int_equal(ctl("flows --denied"), 0);
     assert_has(ran.out, "would-deny");
 }
 
+static int count_flows(const char *filter)
+{
+    AUTO_FREE char *words = xasprintf("flows --json %s", filter);
+    assert_int_equal(ctl(words), 0);
+    assert_true(cJSON_IsArray(ran.json));
+    return cJSON_GetArraySize(ran.json);
+}
+
+static void flows_are_chosen_by_workload_verdict_and_age(UNUSED void **state)
+{
+    mock_daemon_add(mock, "shop", "shop-web-1", "10.0.0.9")->service = xstrdup("web");
+    mock_daemon_see(mock, "shop/shop-web-1", "shop/api", 80, ALLOWED, true);
+    mock_daemon_see(mock, "shop/api", "192.0.2.1", 443, ALLOWED, true);
+    mock_daemon_refuse(mock, "guests/guest", "shop/db", 80);
+    static const struct {
+        const char *filter;
+        int count;
+    } cases[] = {
+        {"", 3},
+        {"api", 2},
+        {"shop/api", 2},
+        {"guests/api", 0},
+        {"shop/web", 1},
+        {"shop-web-1", 1},
+        {"192.0.2.1", 1},
+        {"-n guests", 1},
+        {"--denied", 1},
+        {"--verdict allow", 2},
+        {"--verdict would-deny", 0},
+        {"--since 1d", 0},
+        {"--since 40000d", 3},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+        assert_int_equal(count_flows(cases[i].filter), cases[i].count);
+}
+
+static void flows_show_names_as_text_and_tell_of_losses(UNUSED void **state)
+{
+    mock_daemon_see(mock, "\x1b[2J\"\xff/\xf0\x9f\x98\x80", "shop/api", 80, ALLOWED, true);
+    mock->history.lost = 7;
+    assert_int_equal(ctl("flows"), 0);
+    assert_has(ran.out, "\\x1b[2J\"\\xff/\xf0\x9f\x98\x80  shop/api");
+    assert_has(ran.err, "7 packets are missing");
+    assert_int_equal(count_flows(""), 1);
+    assert_has(ran.out, "\"\\u001b[2J\\\"\\ufffd/\\ud83d\\ude00\"");
+}
+
 static void flows_say_what_was_folded(UNUSED void **state)
 {
-    for (int port = 1; port <= 2 * REFUSALS_PER_SENDER; port++)
+    for (int port = 1; port <= 2 * HISTORY_NOISE_ROWS; port++)
         mock_daemon_refuse(mock, "guests/guest", "shop/db", port);
     assert_int_equal(ctl("flows --denied"), 0);
-    assert_has(ran.out, "folded");
+    assert_has(ran.out, "as of a scan");
 }
 
 static void following_prints_the_past_and_then_each_refusal(UNUSED void **state)
@@ -194,6 +242,8 @@ int main(void)
         DAEMON_TEST(explain_takes_names_and_addresses),
         DAEMON_TEST(explain_does_not_guess),
         DAEMON_TEST(flows_are_summed_and_filtered),
+        DAEMON_TEST(flows_are_chosen_by_workload_verdict_and_age),
+        DAEMON_TEST(flows_show_names_as_text_and_tell_of_losses),
         DAEMON_TEST(flows_say_what_was_folded),
         DAEMON_TEST(following_prints_the_past_and_then_each_refusal),
     };

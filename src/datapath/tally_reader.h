@@ -1,0 +1,24 @@
+// Collects the kernel's counts of refused packets, soon after it rings.
+#pragma once
+
+#include "base/loop.h"
+#include "datapath/kernel.h"
+
+struct tally_sink {
+    void *context;
+    void (*counted)(void *context, const struct tally_key *key, const struct tally *count);
+};
+
+struct tally_reader {
+    struct kernel *kernel;
+    struct loop *loop;
+    struct tally_sink sink;
+    struct ring_buffer *doorbell;
+    struct watch watch;
+    struct timer timer;
+};
+
+int tally_reader_open(struct tally_reader *reader, struct kernel *kernel, struct loop *loop,
+                      struct tally_sink sink, struct error *error);
+void tally_reader_close(struct tally_reader *reader);
+void tally_reader_drain(struct tally_reader *reader);
