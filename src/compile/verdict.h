@@ -1,0 +1,57 @@
+// What policy and the guards make of a connection. `explain` and `advise` both go by this.
+#pragma once
+
+#include "bastion/maps.h"
+#include "compile/clauses.h"
+#include "compile/rights.h"
+
+// Remembers what it works out, so that many verdicts are cheap. Set `world`, and zero the rest.
+struct judge {
+    const struct world *world;
+    struct table subjects; // by workload
+    struct table indexes;  // by policy
+    clause_list found;
+};
+
+struct connection {
+    struct connection_end from, to;
+    uint8_t protocol;
+    uint16_t port;
+};
+
+enum host_guard {
+    HOST_GUARD_SILENT, // it is not the guard's business
+    HOST_GUARD_OWN_RESOLVER,
+    HOST_GUARD_NAMED_BY_RULE,
+    HOST_GUARD_HOST_GATEWAY,
+    HOST_GUARD_GRANTED,
+    HOST_GUARD_CLOSES_HOST,
+    HOST_GUARD_CLOSES_METADATA,
+};
+
+struct verdict {
+    // The host guard's or policy's, in the order in which a packet meets them; else ALLOWED.
+    // Quarantine is no part of policy, and is left to the caller.
+    enum refusal_reason refusal;
+    enum host_guard host_guard;
+    bool refuses[DIRECTION_COUNT];
+    struct clause allowed_by[DIRECTION_COUNT]; // the first that does; zeroed if none
+};
+
+// Told of every port of every clause that fits. `port` is NULL for a rule without ports.
+struct clause_listener {
+    void (*fits)(void *context, enum direction direction, const struct clause *clause,
+                 const struct rule_port *port);
+    void *context;
+};
+
+void judge_free(struct judge *judge);
+const struct rights *judge_rights(struct judge *judge, const struct workload *workload);
+// `listener` may be NULL.
+struct verdict judge_connection(struct judge *judge, const struct connection *connection,
+                                const struct clause_listener *listener);
+
+bool workload_is_on_host(const struct workload *workload);
+bool connection_is_to_own_resolver(const struct connection *connection);
+// Gives an end that has only a workload the address that it would use, if it has any.
+void connection_choose_addresses(struct connection *connection);
