@@ -90,6 +90,14 @@ int bastion_leave(struct __sk_buff *skb)
     return leave(skb);
 }
 
+// The daemon runs it, for counts that are up to date.
+SEC("tc")
+int bastion_tally(struct __sk_buff *skb __attribute__((unused)))
+{
+    bpf_for_each_map_elem(&flows, tell_swept_flow, NULL, 0);
+    return TC_ACT_UNSPEC;
+}
+
 // --- In a workload's namespace, by a tail call from a stub that names its link in cb[0]
 
 // Egress of its loopback.

@@ -26,7 +26,8 @@ INLINE int arrive_by_bypass(struct __sk_buff *skb, struct work *work)
 {
     const struct link_record *receiver = find_link(work->ifindex);
     __u32 sender = owner_of_packet(skb);
-    if (receiver && receiver->flags & LINK_UNMANAGED)
+    bool is_cut_off = is_quarantined(work, receiver) || is_quarantined(work, find_link(sender));
+    if (!is_cut_off && receiver && receiver->flags & LINK_UNMANAGED)
         return TC_ACT_UNSPEC;
     return refuse_bypass(skb, work, sender, work->ifindex);
 }
@@ -34,7 +35,7 @@ INLINE int arrive_by_bypass(struct __sk_buff *skb, struct work *work)
 INLINE int enter_overlay_by_bypass(struct __sk_buff *skb, struct work *work)
 {
     const struct link_record *sender = find_link(work->ifindex);
-    if (sender && sender->flags & LINK_UNMANAGED)
+    if (!is_quarantined(work, sender) && sender && sender->flags & LINK_UNMANAGED)
         return TC_ACT_UNSPEC;
     return refuse_bypass(skb, work, work->ifindex, 0);
 }
@@ -45,7 +46,8 @@ INLINE int leave_by_bypass(struct __sk_buff *skb, struct work *work)
 {
     __u32 owner = owner_of_packet(skb);
     const struct link_record *sender = find_link(owner);
-    if (owner == OWNER_HOST || (sender && sender->flags & (LINK_ON_HOST | LINK_UNMANAGED)))
+    if (owner == OWNER_HOST || (!is_quarantined(work, sender) && sender &&
+                                sender->flags & (LINK_ON_HOST | LINK_UNMANAGED)))
         return TC_ACT_UNSPEC;
     return refuse_bypass(skb, work, owner, 0);
 }

@@ -64,6 +64,10 @@ SHARED void describe_flow(struct work *work, const struct link_record *client,
     flow->client = work->side;
     flow->port = query->port;
     flow->flags = query->flags;
+    flow->audited = query->audited;
+    flow->is_second_leg = query->is_second_leg;
+    flow->packets = 1;
+    flow->bytes = work->length;
     flow->account = client ? client->slot : server ? MAX_SLOTS + server->slot : 0;
     describe_end(end_at(flow, work->side), client, &query->client);
     describe_end(end_at(flow, !work->side), server, &query->server);
@@ -112,6 +116,16 @@ INLINE bool must_cross_again(const struct work *work, const struct link_record *
            server->flags & LINK_NO_SHORTCUT;
 }
 
+// From here on it is a connection with another verdict.
+INLINE void count_anew(const struct work *work, struct flow *flow)
+{
+    if (flow->generation) {
+        tell_flow(flow, work->key.protocol, TALLY_LAST_CHANCE);
+        flow->told_open = flow->told_answer = false;
+    }
+    flow->audited = work->query.audited;
+}
+
 enum flow_health {
     FLOW_ALLOWED,
     FLOW_CUT,
@@ -138,7 +152,12 @@ VERIFIED_ONCE enum flow_health review_flow(struct work *work, struct flow *flow)
     enum refusal_reason reason = judge(work, client, server);
     if (awaits_ticket(work, flow, server))
         reason = REFUSED_INGRESS;
+    // Only its ticket knew the verdict on a proxied client.
+    if (flow->flags & FLOW_PROXIED && work->settings.audit)
+        work->query.audited = flow->audited;
     if (!unless_auditing(work, reason)) {
+        if (work->query.audited != flow->audited)
+            count_anew(work, flow);
         if (must_cross_again(work, client, server))
             flow->ends[0].crossed = flow->ends[1].crossed = false;
         flow->cut = false;
@@ -185,8 +204,10 @@ INLINE void follow_flow(struct work *work, struct flow *flow, bool is_last_hook)
             flow->answered = !from_client;
         else if (packet->tcp_flags & TCP_SYN)
             flow->greeted |= !from_client;
-        else
+        else if (!(packet->tcp_flags & TCP_RST))
             flow->answered = flow->greeted;
+        if (flow->answered)
+            tell_flow(flow, packet->protocol, 0);
     }
     if (flow->closing || packet->tcp_flags & (TCP_FIN | TCP_RST))
         follow_close(work, flow, is_last_hook);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bastion/flow_key.h"
-#include "state.h"
+#include "tally.h"
 
 // An account is a link's own connections, or those that outsiders make to it. Each may always have
 // the floor, so that a flood from some can't starve the others.
@@ -60,11 +60,6 @@ SHARED struct flow *find_flow(struct work *work, const struct packet *packet)
     return flow && clock->tick - flow->seen <= MINUTES(3) ? flow : NULL;
 }
 
-INLINE struct flow_end *end_at(struct flow *flow, __u32 side)
-{
-    return side ? &flow->ends[1] : &flow->ends[0];
-}
-
 INLINE void charge(__u32 account, __s64 change)
 {
     struct flow_clock *clock = array_item(&flow_clock, 0);
@@ -81,11 +76,12 @@ INLINE __s64 flows_of(__u32 account)
     return count ? *count : 0;
 }
 
-SHARED void forget_flow(const struct flow_key *its_key, const struct flow *flow)
+SHARED void forget_flow(const struct flow_key *its_key, struct flow *flow)
 {
     // Older kernels take no key from a pointer that VERIFIED_ONCE code was given.
     const struct flow_key copy = *its_key, *key = &copy;
     __u32 account = flow->account;
+    tell_flow(flow, key->protocol, TALLY_LAST_CHANCE);
     if (is_migrating())
         bpf_map_delete_elem(&former_flows, key);
     if (flow->flags & FLOW_SPARE)
@@ -139,16 +135,25 @@ struct sweep {
     __u32 tick, kept;
 };
 
-static long sweep_flow(void *map __attribute__((unused)), const struct flow_key *key,
-                       struct flow *flow, struct sweep *sweep)
+INLINE long tell_swept_flow(void *map __attribute__((unused)), const struct flow_key *key,
+                            struct flow *flow, void *context __attribute__((unused)))
+{
+    if (has_news(flow))
+        tell_flow(flow, key->protocol, 0);
+    return 0;
+}
+
+static long sweep_flow(void *map, const struct flow_key *key, struct flow *flow,
+                       struct sweep *sweep)
 {
     __u32 idle = sweep->tick - flow->seen;
     enum flow_ends ends = check_ends(key, flow);
-    if (ends == END_LOST || idle > (ends == END_DRAINING ? MINUTES(1) : idle_limit(key, flow)))
+    if (ends == END_LOST || idle > (ends == END_DRAINING ? MINUTES(1) : idle_limit(key, flow))) {
         forget_flow(key, flow);
-    else
-        sweep->kept = true;
-    return 0;
+        return 0;
+    }
+    sweep->kept = true;
+    return tell_swept_flow(map, key, flow, NULL);
 }
 
 static int on_tick(void *map __attribute__((unused)), __u32 *key __attribute__((unused)),
@@ -204,7 +209,7 @@ INLINE bool is_within_quota(const struct flow *flow, const struct flow_clock *cl
 SHARED void store_flow(struct work *work)
 {
     struct flow_clock *clock = array_item(&flow_clock, 0);
-    const struct flow *earlier = bpf_map_lookup_elem(&flows, &work->key);
+    struct flow *earlier = bpf_map_lookup_elem(&flows, &work->key);
     struct flow *flow = &work->new_flow;
     if (!clock)
         return;
@@ -212,11 +217,12 @@ SHARED void store_flow(struct work *work)
         forget_flow(&work->key, earlier);
     flow->seen = clock->tick;
     flow->flags &= ~FLOW_SPARE;
+    // No sweep would come to a spare one.
+    bool has_room = is_within_quota(flow, clock);
+    tell_flow(flow, work->key.protocol, has_room ? TALLY_IF_ROOM : TALLY_LAST_CHANCE);
     if (is_migrating())
         bpf_map_update_elem(&former_flows, &work->key, flow, BPF_ANY);
-    long code = is_within_quota(flow, clock)
-                    ? bpf_map_update_elem(&flows, &work->key, flow, BPF_NOEXIST)
-                    : -1;
+    long code = has_room ? bpf_map_update_elem(&flows, &work->key, flow, BPF_NOEXIST) : -1;
     if (!code) {
         charge(flow->account, 1);
         if (clock->has_spare_flows)

@@ -12,6 +12,7 @@ SHARED int send_on_flow(struct __sk_buff *skb, struct work *work, struct flow *f
 {
     const struct flow_end *sender = end_at(flow, work->side), *receiver = end_at(flow, !work->side);
     bool is_new_tick = touch_flow(flow);
+    count_packet(flow, work);
     if (has_earned_shortcut(work, sender, receiver) && !work->packet.is_fragment && !work->vlan) {
         __u32 ifindex = FRESH(receiver->ifindex);
         // The other end may have closed the flow just now, and its memory be another's.
@@ -23,7 +24,7 @@ SHARED int send_on_flow(struct __sk_buff *skb, struct work *work, struct flow *f
     skb->tc_index =
         STAMP_SENT | sender->slot | (flow->flags & FLOW_PUBLISHED ? STAMP_PUBLISHED : 0);
     if (flow->flags & FLOW_PUBLISHED && needs_ticket(&work->packet))
-        issue_ticket(receiver->ifindex, flow->port, work->packet.protocol);
+        issue_ticket(receiver->ifindex, flow->port, work->packet.protocol, work->ifindex);
     if (flow->flags & FLOW_FROM_PUBLISHED_PORT && is_new_tick)
         await_reply(&work->packet);
     follow_flow(work, flow, !receiver->checked);
@@ -47,7 +48,8 @@ INLINE enum refusal_reason open_flow(struct __sk_buff *skb, struct work *work,
     if (work->query.flags & FLOW_PUBLISHED) {
         skb->tc_index |= STAMP_PUBLISHED;
         if (needs_ticket(packet))
-            issue_ticket(work->query.server_ifindex, work->query.port, packet->protocol);
+            issue_ticket(work->query.server_ifindex, work->query.port, packet->protocol,
+                         work->ifindex);
     } else if (!server && is_from_published_port(packet)) {
         work->query.flags |= FLOW_FROM_PUBLISHED_PORT;
         await_reply(packet);
@@ -109,11 +111,15 @@ INLINE int send_slowly(struct __sk_buff *skb, struct work *work, struct flow *fl
     skb->tc_index = STAMP_SENT | sender->slot;
     query_from_packet(work);
     work->query.client_ifindex = sender->ifindex;
+    if (is_quarantined(work, sender))
+        return verdict(work, REFUSED_QUARANTINE);
     if (!is_parsed)
         return verdict(work, sender->flags & LINK_UNMANAGED ? ALLOWED : REFUSED_MALFORMED);
     enum refusal_reason reason = guard_spoof(work, sender);
-    if (reason)
+    if (reason) {
+        skb->tc_index |= STAMP_COUNTED;
         return verdict(work, reason);
+    }
     if (is_link_upkeep(packet)) {
         skb->tc_index |= STAMP_UNJUDGED;
         return packet->kind == PACKET_QUESTION ? handle_question(skb, work, sender) : TC_ACT_UNSPEC;

@@ -80,6 +80,42 @@ INLINE void remember_peer(struct socket_tag *tag, const struct query *query)
     tag->peer = is_on_host(peer) ? peer->ifindex : 0;
 }
 
+// The hooks of a link count its connections, and a host-network client those between two such.
+INLINE bool is_counted_at_socket(const struct query *query, bool is_client)
+{
+    if (!is_client)
+        return query->server_ifindex && !query->client_ifindex;
+    return query->client_ifindex && (!query->server_ifindex || query->flags & FLOW_PUBLISHED ||
+                                     is_on_host(find_link(query->server_ifindex)));
+}
+
+// A listener's sockets exist only once the handshake is over.
+VERIFIED_ONCE bool count_segment(const struct work *work, struct socket_tag *tag, bool is_new,
+                                 bool is_egress)
+{
+    if (!work || !tag || !tag->tally.protocol)
+        return false;
+    if (is_new)
+        tag->told_answer = false;
+    bool is_answered =
+        tag->told_answer || !tag->is_client || (!is_egress && !(work->packet.tcp_flags & TCP_RST));
+    struct tally_key key = tag->tally;
+    const struct tally counts = {is_new, is_answered && !tag->told_answer, 1, work->length};
+    tag->told_answer = is_answered;
+    return add_tally(&key, &counts, TALLY_LAST_CHANCE | (is_answered ? TALLY_IN_USE : 0));
+}
+
+// Returns whether it is a connection that has not been counted, or not with this verdict.
+INLINE bool name_stream(const struct work *work, struct socket_tag *tag)
+{
+    bool is_new = !tag->allowed || tag->tally.reason != work->query.audited;
+    key_from_query(&tag->tally, work);
+    tag->tally.reason = work->query.audited;
+    if (!is_counted_at_socket(&work->query, tag->is_client))
+        tag->tally.protocol = 0;
+    return is_new;
+}
+
 // A TCP socket is its own record of its connection, and ends with it.
 INLINE enum refusal_reason judge_stream(struct __sk_buff *skb, struct work *work,
                                         struct passage *passage, __u32 state)
@@ -94,8 +130,10 @@ INLINE enum refusal_reason judge_stream(struct __sk_buff *skb, struct work *work
         tag->is_client = true;
         tag->allowed = tag->peer = 0;
     }
-    if (tag->allowed == work->settings.generation)
+    if (tag->allowed == work->settings.generation) {
+        count_segment(work, tag, false, passage->is_egress);
         return ALLOWED;
+    }
     passage->peer = tag->peer;
     // What is left of a workload that has ended may still arrive.
     if (passage->peer && !find_link(passage->peer))
@@ -120,6 +158,8 @@ INLINE enum refusal_reason judge_stream(struct __sk_buff *skb, struct work *work
     reason = unless_auditing(work, reason);
     if (state == BPF_TCP_LISTEN)
         return reason;
+    if (!reason)
+        count_segment(work, tag, name_stream(work, tag), passage->is_egress);
     tag->allowed = reason ? 0 : work->settings.generation;
     remember_peer(tag, &work->query);
     return reason;
@@ -172,6 +212,7 @@ INLINE enum refusal_reason judge_datagram(struct __sk_buff *skb, struct work *wo
         return REFUSED_QUIETLY;
     if (flow && health == FLOW_ALLOWED) {
         touch_flow(flow);
+        count_packet(flow, work);
         follow_flow(work, flow, true);
         return ALLOWED;
     }
@@ -183,6 +224,7 @@ INLINE enum refusal_reason judge_datagram(struct __sk_buff *skb, struct work *wo
         is_egress ? judge_as_client(skb, work, passage) : judge_as_server(skb, work, passage);
     if (!opens_flow(packet) || is_group_packet(packet) || unless_auditing(work, reason))
         return reason;
+    work->query.is_second_leg = !is_counted_at_socket(&work->query, is_egress);
     describe_flow(work, find_link(work->query.client_ifindex),
                   find_link(work->query.server_ifindex));
     store_flow(work);
@@ -227,6 +269,13 @@ INLINE enum refusal_reason judge_host_socket(struct __sk_buff *skb, struct work 
     bool is_parsed = parse_ip(skb, work->ethertype, 0, &work->packet, false);
     if (!passage->link)
         return is_draining(socket, passage->tag) ? ALLOWED : REFUSED_QUIETLY;
+    if (is_quarantined(work, passage->link)) {
+        query_from_packet(work);
+        work->query.client_ifindex = passage->is_egress ? owner : 0;
+        work->query.server_ifindex = passage->is_egress ? 0 : owner;
+        return socket->type == SOCKET_RAW && !passage->is_egress ? REFUSED_QUIETLY
+                                                                 : REFUSED_QUARANTINE;
+    }
     if (passage->link->flags & LINK_UNMANAGED)
         return ALLOWED;
     if (!is_parsed)

@@ -155,7 +155,9 @@ VERIFIED_ONCE enum refusal_reason judge(struct work *work, const struct link_rec
         return REFUSED_QUIETLY;
     work->query.client_ifindex = client ? client->ifindex : 0;
     work->query.server_ifindex = server ? server->ifindex : 0;
-    enum refusal_reason reason = consult_policy(work, client, server);
+    enum refusal_reason reason = is_quarantined(work, client) || is_quarantined(work, server)
+                                     ? REFUSED_QUARANTINE
+                                     : consult_policy(work, client, server);
     // The kernel reuses a replaced record at once, perhaps for another link while we read it.
     if ((client && FRESH(client->ifindex) != work->query.client_ifindex) ||
         (server && FRESH(server->ifindex) != work->query.server_ifindex))

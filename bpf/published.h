@@ -41,35 +41,39 @@ INLINE bool needs_ticket(const struct packet *packet)
 }
 
 // Tickets are counted by period, so that old ones lapse with no reset for two CPUs to race over.
-SHARED void issue_ticket(__u32 ifindex, __u16 port, __u8 protocol)
+SHARED struct ticket *issue_ticket(__u32 ifindex, __u16 port, __u8 protocol, __u32 client_ifindex)
 {
     struct ticket_key key = {ifindex, now_seconds() / TICKET_PERIOD_SECONDS, port, protocol};
-    __s64 none = 0, *count = bpf_map_lookup_elem(&tickets, &key);
-    if (!count) {
+    struct ticket *ticket = bpf_map_lookup_elem(&tickets, &key);
+    if (!ticket) {
+        const struct ticket none = {};
         bpf_map_update_elem(&tickets, &key, &none, BPF_NOEXIST);
-        count = bpf_map_lookup_elem(&tickets, &key);
+        ticket = bpf_map_lookup_elem(&tickets, &key);
     }
-    if (count)
-        __sync_fetch_and_add(count, 1);
+    if (ticket) {
+        ticket->client_ifindex = client_ifindex;
+        __sync_fetch_and_add(&ticket->count, 1);
+    }
+    return ticket;
 }
 
-INLINE bool take_ticket(const struct ticket_key *key)
+INLINE const struct ticket *take_ticket(const struct ticket_key *key)
 {
-    __s64 *count = bpf_map_lookup_elem(&tickets, key);
-    if (!count || *count <= 0)
-        return false;
-    __sync_fetch_and_add(count, -1);
-    return true;
+    struct ticket *ticket = bpf_map_lookup_elem(&tickets, key);
+    if (!ticket || ticket->count <= 0)
+        return NULL;
+    __sync_fetch_and_add(&ticket->count, -1);
+    return ticket;
 }
 
-SHARED bool spend_ticket(__u32 ifindex, const struct packet *packet)
+// NULL if there is none.
+SHARED const struct ticket *spend_ticket(__u32 ifindex, const struct packet *packet)
 {
     struct ticket_key key = {ifindex, now_seconds() / TICKET_PERIOD_SECONDS, packet->target_port,
                              packet->protocol};
-    if (take_ticket(&key))
-        return true;
+    const struct ticket *ticket = take_ticket(&key);
     key.period--;
-    return take_ticket(&key);
+    return ticket ?: take_ticket(&key);
 }
 
 // Masquerading keeps the source port, so the reply to a datagram that was sent from the number of

@@ -135,5 +135,7 @@ INLINE int to_resolver(struct __sk_buff *skb, struct work *work)
     query_from_packet(work);
     work->query.client_ifindex = work->ifindex;
     work->query.port = DNS_PORT;
+    if (is_quarantined(work, link))
+        return verdict(work, REFUSED_QUARANTINE);
     return verdict(work, is_local_question(skb, work, link) ? ALLOWED : REFUSED_OUTSIDE_NAME);
 }

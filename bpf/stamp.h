@@ -9,6 +9,8 @@
 #define STAMP_UNJUDGED 0x1000  // multicast, broadcast or link upkeep, which each receiver judges
 #define STAMP_PUBLISHED 0x2000 // it was addressed to a published port
 #define STAMP_DELIVERED 0x4000 // Bastion has passed it on to a workload
+// In audit mode the sender's hook passes a forgery, which no later hook may count as a connection.
+#define STAMP_COUNTED STAMP_PUBLISHED
 // Another tool's filter leaves its class there, which is a small number.
 #define STAMP_SENT 0x8000
 

@@ -21,6 +21,8 @@ struct query {
     __u8 protocol;
     __u8 flags;             // enum flow_flag
     __u8 client_is_unknown; // its address was replaced on the way
+    __u8 audited;           // why it would be refused, but for audit mode
+    __u8 is_second_leg;
 };
 
 // What ARP or neighbour discovery says.
@@ -57,13 +59,21 @@ struct flow_clock {
     __u32 program_epoch; // of the program whose code the timer runs
 };
 
-struct report_budget {
-    __u32 epoch, used;
+struct tally_budget {
+    __u32 epoch;
+    __u16 noise, in_use;
 };
 
 struct ticket_key {
     __u32 ifindex, period;
     __u16 port, protocol;
+};
+
+struct ticket {
+    __s64 count;
+    // The last client, under whose name the proxy's second leg is counted.
+    struct address client;
+    __u32 client_ifindex, audited;
 };
 
 struct reply_key {
@@ -121,10 +131,11 @@ MAP(flow_accounts, ARRAY, __u32, __s64, 2 * MAX_SLOTS, 0);
 MAP(fragments, LRU_HASH, struct fragment_key, struct fragment, 4096, 0);
 MAP(fragment_routes, LRU_HASH, struct fragment_key, struct fragment_route, 1024, 0);
 MAP(sockets, SK_STORAGE, int, struct socket_tag, 0, BPF_F_NO_PREALLOC | BPF_F_CLONE);
-MAP(tickets, LRU_HASH, struct ticket_key, __s64, 4096, 0);
+MAP(tickets, LRU_HASH, struct ticket_key, struct ticket, 4096, 0);
 MAP(awaited_replies, LRU_HASH, struct reply_key, __u32, 4096, 0);
-MAP(tallies, HASH, struct tally_key, struct tally, 16384, BPF_F_NO_PREALLOC);
-MAP(report_budgets, ARRAY, __u32, struct report_budget, MAX_SLOTS, 0);
+MAP(tallies, HASH, struct tally_key, struct tally, MAX_TALLIES, BPF_F_NO_PREALLOC);
+MAP(tally_budgets, ARRAY, __u32, struct tally_budget, 2 * MAX_SLOTS, 0);
+MAP(lost_tally, ARRAY, __u32, struct tally, 1, 0);
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -144,6 +155,15 @@ INLINE struct link_record *find_link(__u32 ifindex)
 INLINE bool is_on_host(const struct link_record *link)
 {
     return link && link->flags & LINK_ON_HOST;
+}
+
+// Quarantine holds in every mode, so this also ends audit mode for the packet.
+INLINE bool is_quarantined(struct work *work, const struct link_record *link)
+{
+    if (!link || !(link->flags & LINK_QUARANTINED))
+        return false;
+    work->settings.audit = false;
+    return true;
 }
 
 INLINE struct work *begin_work(struct work *work, context *ctx, __u32 ifindex)

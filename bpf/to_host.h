@@ -56,7 +56,12 @@ INLINE enum refusal_reason admit_client(struct __sk_buff *skb, struct work *work
         return ALLOWED;
     if (unless_auditing(work, reason))
         return reason;
-    issue_ticket(backend->ifindex, published->port, packet->protocol);
+    struct ticket *ticket = issue_ticket(backend->ifindex, published->port, packet->protocol,
+                                         work->query.client_ifindex);
+    if (ticket) {
+        ticket->client = work->query.client;
+        ticket->audited = work->query.audited;
+    }
     skb->tc_index = STAMP_PUBLISHED;
     return ALLOWED;
 }

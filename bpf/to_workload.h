@@ -64,6 +64,18 @@ INLINE void earn_shortcut(struct __sk_buff *skb, const struct work *work, struct
     sender->crossed = true;
 }
 
+INLINE void query_from_ticket(struct query *query, const struct ticket *ticket)
+{
+    if (!ticket)
+        return;
+    query->flags |= FLOW_PROXIED;
+    query->is_second_leg = !!ticket->client_ifindex;
+    if (!query->is_second_leg) {
+        query->client = ticket->client;
+        query->audited = ticket->audited;
+    }
+}
+
 // Puts the real client in the query, where NAT or the proxy has replaced its address.
 SHARED enum refusal_reason identify_client(struct __sk_buff *skb, struct work *work,
                                            const struct crossing *crossing)
@@ -73,6 +85,7 @@ SHARED enum refusal_reason identify_client(struct __sk_buff *skb, struct work *w
     work->query.server_ifindex = crossing->receiver->ifindex;
     bool is_hosts = host_address_kind(&packet->source) == HOST_ADDRESS_OWN;
     if (crossing->sender) {
+        work->query.is_second_leg = skb->tc_index & STAMP_COUNTED && !is_on_host(crossing->sender);
         if (is_hosts && !is_on_host(crossing->sender))
             work->query.client = is_v4(&packet->source) ? crossing->sender->addresses[0]
                                                         : crossing->sender->addresses[1];
@@ -84,8 +97,8 @@ SHARED enum refusal_reason identify_client(struct __sk_buff *skb, struct work *w
     } else if (skb->ingress_ifindex || crossing->receiver->flags & LINK_PORTS_PENDING) {
         work->query.client_is_unknown = true;
     } else if (packet->kind == PACKET_FLOW && needs_ticket(packet) &&
-               skb->tc_index & STAMP_LOCAL_SOCKET && spend_ticket(work->ifindex, packet)) {
-        work->query.flags |= FLOW_PROXIED;
+               skb->tc_index & STAMP_LOCAL_SOCKET) {
+        query_from_ticket(&work->query, spend_ticket(work->ifindex, packet));
     }
     return ALLOWED;
 }
@@ -103,12 +116,15 @@ INLINE enum refusal_reason receive_without_flow(struct __sk_buff *skb, struct wo
         return head->reason ? REFUSED_QUIETLY : ALLOWED;
 
     enum refusal_reason reason = identify_client(skb, work, crossing);
-    if (reason || (is_for_dhcp_client(packet) && receiver->flags & LINK_DHCP_CLIENT))
+    if (reason || (is_for_dhcp_client(packet) &&
+                   (receiver->flags & (LINK_DHCP_CLIENT | LINK_QUARANTINED)) == LINK_DHCP_CLIENT))
         return reason;
     bool is_for_group = is_group_packet(packet);
     reason = is_for_group ? judge_for_group(work, sender, receiver) : judge(work, sender, receiver);
     if (packet->kind == PACKET_TAIL || is_straggler(packet))
         return reason ? REFUSED_QUIETLY : ALLOWED;
+    if (is_for_group && !reason && !work->query.is_second_leg)
+        report(work, ALLOWED);
     if (!opens_flow(packet) || is_for_group || unless_auditing(work, reason))
         return reason;
     // The sender's hook did not foresee this tuple or this receiver: the platform had a hand in it.
@@ -140,6 +156,9 @@ INLINE enum refusal_reason receive_packet(struct __sk_buff *skb, struct work *wo
     if (health == FLOW_CUT)
         return REFUSED_QUIETLY;
     touch_flow(flow);
+    // Else its sender's hook has counted it on this very flow.
+    if (!end_at(flow, work->side)->checked)
+        count_packet(flow, work);
     earn_shortcut(skb, work, flow, crossing);
     bool proves_itself = flow->flags & FLOW_SPARE && flow->greeted && !flow->answered &&
                          packet->tcp_flags & TCP_ACK && !is_straggler(packet);
@@ -230,13 +249,17 @@ INLINE enum refusal_reason receive(struct __sk_buff *skb, struct work *work)
     struct crossing crossing = {NULL, find_link(work->ifindex)};
     if (!crossing.receiver)
         return REFUSED_QUIETLY;
+    bool is_cut_off = is_quarantined(work, crossing.receiver);
     if (!parse_frame(skb, work))
-        return crossing.receiver->flags & LINK_UNMANAGED ? ALLOWED : REFUSED_QUIETLY;
+        return crossing.receiver->flags & LINK_UNMANAGED && !is_cut_off ? ALLOWED : REFUSED_QUIETLY;
     if (!is_addressed_to(crossing.receiver, work))
         return REFUSED_QUIETLY;
     if (!has_known_origin(skb, work, crossing.receiver))
         return REFUSED_QUIETLY;
     crossing.sender = find_sender(skb, work, crossing.receiver->flags & LINK_INNER);
+    // Policy refuses the rest, and says why.
+    if ((is_quarantined(work, crossing.sender) || is_cut_off) && packet->kind != PACKET_FLOW)
+        return REFUSED_QUIETLY;
     enum refusal_reason reason =
         is_on_host(crossing.sender) ? guard_host_workload(work, &crossing) : ALLOWED;
     if (reason)

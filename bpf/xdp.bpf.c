@@ -43,6 +43,7 @@ INLINE __u32 route_on_flow(struct work *work)
         !bpf_map_lookup_elem(&xdp_ports, &ifindex))
         return TO_PLATFORM;
     touch_flow(flow);
+    count_packet(flow, work);
     follow_flow(work, flow, true);
     return ifindex;
 }

@@ -14,6 +14,7 @@
 #define MAX_FLOWS 262144
 #define MAX_RULE_ENTRIES 1048576
 #define MAX_PEER_ENTRIES 262144
+#define MAX_TALLIES 32768
 #define MAX_OLDER_SOCKETS 32768
 #define MAX_WORKLOAD_BRIDGES 16
 
@@ -26,7 +27,7 @@ struct settings {
     __u32 generation; // raised by each change that can alter a verdict; never 0
     __u32 audit;
     __u32 in_force;      // the id of the `links` map that last held a whole policy
-    __u32 report_epoch;  // raised each time that the daemon empties `refusals`
+    __u32 report_epoch;  // raised each time that the daemon empties `tallies`
     __u32 program_epoch; // raised once a new daemon's programs have replaced the earlier ones
     __u8 xdp;
     __u8 has_inner_networks;
@@ -127,6 +128,53 @@ struct claim {
     __u32 ifindex, bridge;
 };
 
+// --- Counts
+
+// The history on disk holds these numbers, so they never change.
+enum refusal_reason {
+    ALLOWED,
+    REFUSED_QUIETLY, // a stray or flooded packet that nobody meant for this link
+    REFUSED_SOURCE_MAC,
+    REFUSED_SOURCE_ADDRESS,
+    REFUSED_VLAN,
+    REFUSED_MALFORMED,
+    REFUSED_DHCP_CLIENT,
+    REFUSED_DHCP_SERVER,
+    REFUSED_ROUTER,
+    REFUSED_DISCOVERY,
+    REFUSED_HOST,
+    REFUSED_METADATA,
+    REFUSED_INJECT,
+    REFUSED_EGRESS,
+    REFUSED_INGRESS,
+    REFUSED_OUTSIDE_NAME,
+    REFUSED_QUARANTINE,
+    REFUSAL_REASON_COUNT,
+    NOT_JUDGED = 255, // a connection that is older than Bastion, and has had no packet since
+};
+
+// What is left of a key once its sender has made too many different ones.
+enum tally_detail {
+    TALLY_WHOLE,
+    TALLY_NO_ADDRESS,
+    TALLY_ONE_LINK,
+    TALLY_LOST, // the map was full
+};
+
+// An end is a link or, with ifindex 0, an address.
+struct tally_key {
+    struct address from, to;
+    __u32 from_ifindex, to_ifindex;
+    __u16 ethertype, port;
+    __u8 protocol, reason;
+    __u8 enforced;
+    __u8 detail; // enum tally_detail
+};
+
+struct tally {
+    __u64 connections, answered, packets, bytes;
+};
+
 // --- Sockets
 
 // Whose a cgroup is: one of these, or a link's made-up ifindex.
@@ -157,7 +205,9 @@ struct socket_tag {
     __u8 is_containers; // by the name of its cgroup
     __u8 is_settled;    // in a container's namespace, and of no more concern
     __u8 is_older;      // tagged at a packet, since no hook saw it made
-    __u8 unused[25];
+    __u8 told_answer;
+    __u8 unused[24];
+    struct tally_key tally; // of its TCP connection; all 0 if another hook counts that
 };
 
 // What the daemon knows of a host-network workload's socket that is older than the hooks.
@@ -264,7 +314,12 @@ struct flow {
     __u16 account;         // the quota that it counts against; 0 for none
     __u8 client;           // which end
     __u8 flags;
-    __u8 greeted, answered, closing, reset, cut, unused;
+    __u8 greeted, answered, closing, reset, cut;
+    __u8 audited;         // why it would be refused, but for audit mode
+    __s64 packets, bytes; // of which the daemon has not been told
+    __u8 told_open, told_answer;
+    __u8 is_second_leg; // of a connection that is counted where it began
+    __u8 unused[5];
 };
 
 // --- Published ports
@@ -291,50 +346,4 @@ struct name_key {
     __u32 bridge;
     __u32 is_pointer;
     __u8 name[MAX_NAME_SIZE]; // in wire format, lower case
-};
-
-// --- Counts
-
-// The history on disk holds these numbers, so they never change.
-enum refusal_reason {
-    ALLOWED,
-    REFUSED_QUIETLY, // a stray or flooded packet that nobody meant for this link
-    REFUSED_SOURCE_MAC,
-    REFUSED_SOURCE_ADDRESS,
-    REFUSED_VLAN,
-    REFUSED_MALFORMED,
-    REFUSED_DHCP_CLIENT,
-    REFUSED_DHCP_SERVER,
-    REFUSED_ROUTER,
-    REFUSED_DISCOVERY,
-    REFUSED_HOST,
-    REFUSED_METADATA,
-    REFUSED_INJECT,
-    REFUSED_EGRESS,
-    REFUSED_INGRESS,
-    REFUSED_OUTSIDE_NAME,
-    REFUSED_QUARANTINE,
-    REFUSAL_REASON_COUNT,
-};
-
-// What is left of a key once its sender has made too many different ones.
-enum tally_detail {
-    TALLY_WHOLE,
-    TALLY_NO_ADDRESS,
-    TALLY_ONE_LINK,
-    TALLY_LOST, // the map was full
-};
-
-// An end is a link or, with ifindex 0, an address.
-struct tally_key {
-    struct address from, to;
-    __u32 from_ifindex, to_ifindex;
-    __u16 ethertype, port;
-    __u8 protocol, reason;
-    __u8 enforced;
-    __u8 detail; // enum tally_detail
-};
-
-struct tally {
-    __u64 connections, answered, packets, bytes;
 };

@@ -62,6 +62,8 @@ bool endpoint_may_not_forward(const struct endpoint *endpoint)
 {
     const struct workload *workload = endpoint->link->workload;
     const struct rule_set *egress = endpoint->sets[SET_EGRESS];
+    if (workload->quarantined)
+        return workload->embedded_dns;
     if (egress && workload->embedded_dns)
         VEC_EACH(resolver, workload->resolvers)
             if (resolver->asked_from_host && !may_ask(egress, &resolver->address))

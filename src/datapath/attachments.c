@@ -195,7 +195,8 @@ static void open_link(struct attachments *attachments, const struct link *link,
 void attachments_update(struct attachments *attachments, const struct inventory *inventory,
                         const struct plan *plan)
 {
-    bool is_first_start = !attachments->rules->kernel->inherited && !attachments->has_run_before;
+    bool is_first_start = !attachments->rules->kernel->inherited && !attachments->has_run_before &&
+                          !attachments->has_updated;
     const struct adoption adoption = {attachments->rules, &attachments->opener, inventory,
                                       &attachments->older, is_first_start};
     update_host_links(attachments, inventory);

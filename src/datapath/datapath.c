@@ -201,9 +201,9 @@ void datapath_patrol(struct datapath *datapath)
         patrol(datapath);
 }
 
-void datapath_drain_tallies(struct datapath *datapath, UNUSED bool from_flows)
+void datapath_drain_tallies(struct datapath *datapath, bool from_flows)
 {
-    tally_reader_drain(&datapath->tallies);
+    (from_flows ? tally_reader_drain_flows : tally_reader_drain)(&datapath->tallies);
 }
 
 const char *datapath_unprotected(const struct datapath *datapath, const struct workload *workload)

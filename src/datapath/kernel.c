@@ -96,6 +96,7 @@ static void take_programs(struct kernel *kernel)
         [PROGRAM_BRIDGE] = skeleton->progs.bastion_bridge,
         [PROGRAM_LEAVE] = skeleton->progs.bastion_leave,
         [PROGRAM_FORWARD] = skeleton->progs.bastion_forward,
+        [PROGRAM_TALLY] = skeleton->progs.bastion_tally,
         [PROGRAM_SOCKET] = skeleton->progs.bastion_socket,
         [PROGRAM_SOCKET_OUT] = skeleton->progs.bastion_sk_out,
         [PROGRAM_SOCKET_IN] = skeleton->progs.bastion_sk_in,
@@ -125,6 +126,7 @@ static void take_maps(struct kernel *kernel)
     kernel->settings_map = describe(skeleton->maps.settings);
     kernel->flows = describe(skeleton->maps.flows);
     kernel->tallies = describe(skeleton->maps.tallies);
+    kernel->lost_tally = describe(skeleton->maps.lost_tally);
     kernel->doorbell = describe(skeleton->maps.doorbell);
     kernel->calls = describe(skeleton->maps.calls);
     kernel->older_sockets = describe(skeleton->maps.older_sockets);

@@ -15,6 +15,7 @@ enum program {
     PROGRAM_BRIDGE,
     PROGRAM_LEAVE,
     PROGRAM_FORWARD,
+    PROGRAM_TALLY,
     PROGRAM_SOCKET, // these three are missing where the kernel has no cgroup hooks
     PROGRAM_SOCKET_OUT,
     PROGRAM_SOCKET_IN,
@@ -45,7 +46,8 @@ struct kernel {
     int programs[PROGRAM_COUNT];
     unsigned program_ids[PROGRAM_COUNT];
     struct kernel_map plan_maps[PLAN_MAP_COUNT], rule_maps[RULE_MAP_COUNT];
-    struct kernel_map settings_map, flows, tallies, doorbell, calls, older_sockets, xdp_ports;
+    struct kernel_map settings_map, flows, tallies, lost_tally, doorbell, calls, older_sockets,
+        xdp_ports;
 };
 
 int kernel_open(struct kernel *kernel, const char *pin_dir, struct error *error);

@@ -30,7 +30,7 @@ static const struct folder {
     {"rules", RULES_FORMAT,
      " host_addresses links claims cgroups older_sockets peer_rules block_rules port_rules "
      "published_ports names "
-     "tallies report_budgets doorbell "},
+     "tallies tally_budgets lost_tally doorbell "},
     {PINS_OF_CGROUPS, 0, ""},
 };
 

@@ -86,7 +86,10 @@ static void survey_link(struct attachments *attachments, struct link *link)
     // A link that came after the daemon has been closed from its start.
     bool is_older = link->kind == VETH_LINK ? link->ifindex <= attachments->last_ifindex
                                             : link->kind == INNER_LINK;
-    attachment->needs_adoption = is_older && !is_hooked && !attachments->has_updated;
+    // Audit mode closes nothing, so there it may have connections that the history must not miss.
+    bool was_open = attachments->rules->kernel->settings.audit && link->kind != HOST_LINK;
+    attachment->needs_adoption =
+        !is_hooked && (was_open || (is_older && !attachments->has_updated));
     attachment->opened_for = inherited && is_hooked ? inherited->owner : 0;
 }
 

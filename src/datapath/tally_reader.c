@@ -2,17 +2,35 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <linux/if_ether.h>
 
 // Bounds the daemon's work under a flood.
 #define GATHER_MS 250
+#define BATCH_SIZE 256
 
-static bool take_refusal(void *context, const void *key)
+static void take_tallies(const struct tally_reader *reader)
 {
-    struct tally_reader *reader = context;
-    struct tally count;
-    if (!bpf_map_lookup_and_delete_elem(reader->kernel->tallies.fd, key, &count) && count.packets)
-        reader->sink.counted(reader->sink.context, key, &count);
-    return true;
+    struct tally_key keys[BATCH_SIZE];
+    struct tally counts[BATCH_SIZE];
+    uint32_t bucket = 0;
+    for (int code = 0; !code;) {
+        uint32_t count = BATCH_SIZE;
+        code = bpf_map_lookup_and_delete_batch(reader->kernel->tallies.fd, &bucket, &bucket, keys,
+                                               counts, &count, NULL);
+        for (uint32_t i = 0; (!code || code == -ENOENT) && i < count; i++)
+            reader->sink.counted(reader->sink.context, &keys[i], &counts[i]);
+    }
+}
+
+static void take_losses(const struct tally_reader *reader)
+{
+    const uint32_t first = 0;
+    int map = reader->kernel->lost_tally.fd;
+    struct tally lost;
+    if (!bpf_map_lookup_elem(map, &first, &lost) && (lost.packets || lost.connections) &&
+        !bpf_map_update_elem(map, &first, &(struct tally){0}, BPF_ANY))
+        reader->sink.counted(reader->sink.context, &(struct tally_key){.detail = TALLY_LOST},
+                             &lost);
 }
 
 void tally_reader_drain(struct tally_reader *reader)
@@ -21,7 +39,18 @@ void tally_reader_drain(struct tally_reader *reader)
     // First, so that whatever comes during the walk rings again.
     reader->kernel->settings.report_epoch++;
     kernel_write_settings(reader->kernel);
-    kernel_map_filter(&reader->kernel->tallies, take_refusal, reader);
+    take_tallies(reader);
+    take_losses(reader);
+}
+
+void tally_reader_drain_flows(struct tally_reader *reader)
+{
+    tally_reader_drain(reader);
+    // A TC program needs a frame, though this one never looks at it.
+    const unsigned char frame[ETH_ZLEN] = {0};
+    LIBBPF_OPTS(bpf_test_run_opts, options, .data_in = frame, .data_size_in = sizeof(frame));
+    bpf_prog_test_run_opts(reader->kernel->programs[PROGRAM_TALLY], &options);
+    tally_reader_drain(reader);
 }
 
 static void on_timer(void *reader)

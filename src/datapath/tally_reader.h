@@ -1,4 +1,4 @@
-// Collects the kernel's counts of refused packets, soon after it rings.
+// Collects the kernel's counts, soon after it rings.
 #pragma once
 
 #include "base/loop.h"
@@ -22,3 +22,5 @@ int tally_reader_open(struct tally_reader *reader, struct kernel *kernel, struct
                       struct tally_sink sink, struct error *error);
 void tally_reader_close(struct tally_reader *reader);
 void tally_reader_drain(struct tally_reader *reader);
+// Also takes what the open flows have counted since the last sweep.
+void tally_reader_drain_flows(struct tally_reader *reader);

@@ -117,6 +117,8 @@ void recorder_take(struct recorder *recorder, const struct tally_key *key,
         .first_seen = now,
         .last_seen = now,
     };
+    if (key->reason == NOT_JUDGED)
+        seen.name.reason = ALLOWED;
     name_peer(recorder, &seen, FOLDED_FROM, key->from_ifindex, &key->from);
     name_peer(recorder, &seen, FOLDED_TO, key->to_ifindex, &key->to);
 

@@ -206,12 +206,21 @@ static void keep_refusal(void *list, const struct tally_key *key, const struct t
     VEC_PUSH(*(refusal_list *)list, (struct refusal){*key, *count});
 }
 
-refusal_list rig_take_refusals(void)
+refusal_list rig_take_tallies(void)
 {
     refusal_list list = {0};
     struct tally_reader reader = {
         .kernel = &rig.kernel, .loop = loop, .sink = {.context = &list, .counted = keep_refusal}};
-    tally_reader_drain(&reader);
+    tally_reader_drain_flows(&reader);
+    return list;
+}
+
+refusal_list rig_take_refusals(void)
+{
+    refusal_list list = rig_take_tallies();
+    for (uint32_t i = list.count; i--;)
+        if (list.items[i].key.reason == ALLOWED)
+            VEC_REMOVE(list, i);
     return list;
 }
 

@@ -49,6 +49,8 @@ struct refusal {
 typedef VEC(struct refusal) refusal_list;
 
 // Empties the map with the daemon's own reader.
+refusal_list rig_take_tallies(void);
+// The same, without what was allowed.
 refusal_list rig_take_refusals(void);
 // The same, where at most one is expected: its reason, or ALLOWED.
 enum refusal_reason rig_take_reason(void);
