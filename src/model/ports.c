@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "base/text.h"
+
 static int compare_spans(const void *left, const void *right)
 {
     const struct port_span *a = left, *b = right;
@@ -79,4 +81,21 @@ uint8_t protocol_from_name(const char *name)
         if (strcasecmp(name, protocol_name(with_ports[i])) == 0)
             return with_ports[i];
     return 0;
+}
+
+bool port_parse_number(const char *text, uint16_t *port)
+{
+    unsigned long number = 0;
+    if (!text_to_number(text, UINT16_MAX, &number) || !number)
+        return false;
+    *port = number;
+    return true;
+}
+
+bool port_parse(const char *text, uint8_t *protocol, uint16_t *port)
+{
+    const char *slash = strchr(text, '/');
+    AUTO_FREE char *number = xstrndup(text, strcspn(text, "/"));
+    *protocol = slash ? protocol_from_name(slash + 1) : IPPROTO_TCP;
+    return *protocol && port_parse_number(number, port);
 }

@@ -28,3 +28,7 @@ bool ports_are_all(const port_set *set);
 const char *protocol_name(uint8_t protocol);
 // TCP, UDP or SCTP, in either case; 0 for anything else.
 uint8_t protocol_from_name(const char *name);
+// From 1 to 65535.
+bool port_parse_number(const char *text, uint16_t *port);
+// "8080", "8080/tcp" or "53/udp".
+bool port_parse(const char *text, uint8_t *protocol, uint16_t *port);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "model/container.h"
 #include "platform/clock.h"
 #include "platform/docker_bridges.h"
 #include "platform/docker_on_host.h"
@@ -79,7 +80,8 @@ static struct draft *draft_of_container(struct assembly *assembly,
     draft = add_draft(assembly, container->id);
     draft->container = container;
     draft->workload->host_gateway = container->host_gateway;
-    docker_identify(draft->workload, container, image_labels, &assembly->inventory->problems);
+    container_identify(draft->workload, container->name, &container->labels, image_labels,
+                       &assembly->inventory->problems);
     return draft;
 }
 
@@ -261,7 +263,7 @@ static void add_container(struct assembly *assembly, const struct docker_contain
         return;
     struct draft *draft = draft_of_container(assembly, owner);
     if (draft && owner != container)
-        docker_add_sharer(draft->workload, container);
+        container_add_sharer(draft->workload, container->name, &container->labels);
     else if (draft)
         draft->workload->unprotected =
             docker_why_unprotected(container, assembly->docker, assembly->host, assembly->owners);

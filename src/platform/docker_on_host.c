@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "model/container.h"
 #include "platform/docker_workload.h"
 #include "platform/made_up.h"
 
@@ -58,8 +59,8 @@ void docker_add_if_coming_capturer(struct inventory *inventory,
     string_list problems = {0};
     workload->id = xstrdup(container->id);
     workload->can_capture = true;
-    docker_identify(workload, container, image_labels ? image_labels : &container->labels,
-                    &problems);
+    container_identify(workload, container->name, &container->labels,
+                       image_labels ? image_labels : &container->labels, &problems);
     string_list_free(&problems);
     VEC_PUSH(inventory->coming_capturers, workload);
 }

@@ -35,23 +35,6 @@ void docker_parse_addresses(const cJSON *array, ip_list *addresses)
         add_address(addresses, json_string(item));
 }
 
-static bool parse_port_number(const char *text, uint16_t *port)
-{
-    unsigned long number = 0;
-    if (!text_to_number(text, UINT16_MAX, &number) || !number)
-        return false;
-    *port = number;
-    return true;
-}
-
-bool docker_parse_port(const char *text, uint8_t *protocol, uint16_t *port)
-{
-    const char *slash = strchr(text, '/');
-    AUTO_FREE char *number = xstrndup(text, strcspn(text, "/"));
-    *protocol = slash ? protocol_from_name(slash + 1) : IPPROTO_TCP;
-    return *protocol && parse_port_number(number, port);
-}
-
 // The members of an object, to iterate over: unlike an array's elements, each has a key.
 static const cJSON *object_at(const cJSON *object, const char *key)
 {
@@ -150,12 +133,12 @@ static bool parse_ports(const cJSON *map, docker_port_list *ports)
     const cJSON *bindings = NULL, *binding = NULL;
     cJSON_ArrayForEach(bindings, map) {
         struct docker_port port = {0};
-        if (!docker_parse_port(bindings->string, &port.protocol, &port.port))
+        if (!port_parse(bindings->string, &port.protocol, &port.port))
             continue;
         all_fixed &= cJSON_GetArraySize(bindings) > 0;
         cJSON_ArrayForEach(binding, bindings) {
             port.has_host_address = ip_parse(json_text(binding, "HostIp"), &port.host_address);
-            if (parse_port_number(json_text(binding, "HostPort"), &port.host_port))
+            if (port_parse_number(json_text(binding, "HostPort"), &port.host_port))
                 VEC_PUSH(*ports, port);
             else
                 all_fixed = false;

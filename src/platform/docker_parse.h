@@ -21,8 +21,6 @@ void docker_parse_subnets(const cJSON *pools, const char *key, cidr_list *subnet
 bool docker_negotiate(const cJSON *version, unsigned *newest, unsigned *chosen);
 // Whether an id can be put in a path as it is.
 bool docker_is_safe_id(const char *id);
-// "8080", "8080/tcp" or "53/udp".
-bool docker_parse_port(const char *text, uint8_t *protocol, uint16_t *port);
 // An array of addresses.
 void docker_parse_addresses(const cJSON *array, ip_list *addresses);
 // Leaves out a prefix length or a zone.

@@ -14,12 +14,6 @@ struct plug {
 
 typedef VEC(struct plug) plug_list;
 
-// Sets the name, namespace, labels, ignored labels and named ports.
-void docker_identify(struct workload *workload, const struct docker_container *container,
-                     const label_set *image_labels, string_list *problems);
-// Notes the labels of a container that shares the workload's network namespace.
-void docker_add_sharer(struct workload *workload, const struct docker_container *sharer);
-
 // NULL if Bastion sees all that passes. It is for a running container with a namespace of its own.
 char *docker_why_unprotected(const struct docker_container *container,
                              const struct docker_state *docker, const struct host_state *host,

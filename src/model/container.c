@@ -1,11 +1,11 @@
+#include "model/container.h"
+
 #include "base/text.h"
-#include "platform/docker_parse.h"
-#include "platform/docker_workload.h"
+#include "model/ports.h"
 
 #define NAME_LABEL "bastion.name"
 #define NAMESPACE_LABEL "bastion.namespace"
 #define PORT_LABEL_PREFIX "bastion.port."
-#define COMPOSE "com.docker.compose."
 #define SWARM_SERVICE_LABEL "com.docker.swarm.service.name"
 
 // The engine merges the two sets, so a label with the image's own value counts as inherited.
@@ -19,8 +19,8 @@ static bool is_own(const label_set *labels, const label_set *image_labels, const
 // so the value is never the image's choice.
 static bool is_always_set_by_compose(const char *key)
 {
-    static const char *const keys[] = {COMPOSE "project", COMPOSE "service", COMPOSE "version",
-                                       COMPOSE "oneoff"};
+    static const char *const keys[] = {COMPOSE_LABEL("project"), COMPOSE_LABEL("service"),
+                                       COMPOSE_LABEL("version"), COMPOSE_LABEL("oneoff")};
     for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
         if (text_equal(key, keys[i]))
             return true;
@@ -37,8 +37,8 @@ static void ignore_label(struct workload *workload, const char *key, const char 
 static void sort_out_labels(struct workload *workload, const label_set *labels,
                             const label_set *image_labels)
 {
-    bool by_compose = is_own(labels, image_labels, COMPOSE "config-hash") ||
-                      is_own(labels, image_labels, COMPOSE "oneoff");
+    bool by_compose = is_own(labels, image_labels, COMPOSE_LABEL("config-hash")) ||
+                      is_own(labels, image_labels, COMPOSE_LABEL("oneoff"));
     labels_set(&workload->labels, NAME_LABEL, workload->name);
     VEC_EACH(label, *labels) {
         bool counts = is_own(labels, image_labels, label->key) ||
@@ -53,7 +53,7 @@ static void sort_out_labels(struct workload *workload, const label_set *labels,
 static const char *namespace_of(const label_set *labels)
 {
     const char *chosen = labels_get(labels, NAMESPACE_LABEL);
-    const char *project = labels_get(labels, COMPOSE "project");
+    const char *project = labels_get(labels, COMPOSE_LABEL("project"));
     if (chosen && chosen[0])
         return chosen;
     return project && project[0] ? project : "default";
@@ -67,7 +67,7 @@ static void name_ports(struct workload *workload, string_list *problems)
         struct named_port port = {0};
         if (!name)
             continue;
-        if (name[0] && docker_parse_port(label->value, &port.protocol, &port.port)) {
+        if (name[0] && port_parse(label->value, &port.protocol, &port.port)) {
             port.name = xstrdup(name);
             VEC_PUSH(workload->named_ports, port);
             continue;
@@ -79,21 +79,21 @@ static void name_ports(struct workload *workload, string_list *problems)
     }
 }
 
-void docker_identify(struct workload *workload, const struct docker_container *container,
-                     const label_set *image_labels, string_list *problems)
+void container_identify(struct workload *workload, const char *name, const label_set *labels,
+                        const label_set *image_labels, string_list *problems)
 {
-    workload->name = xstrdup(container->name);
-    sort_out_labels(workload, &container->labels, image_labels);
+    workload->name = xstrdup(name);
+    sort_out_labels(workload, labels, image_labels);
     workload->namespace = xstrdup(namespace_of(&workload->labels));
-    const char *service = labels_get(&workload->labels, COMPOSE "service")
+    const char *service = labels_get(&workload->labels, COMPOSE_LABEL("service"))
                               ?: labels_get(&workload->labels, SWARM_SERVICE_LABEL);
     workload->service = service && service[0] ? xstrdup(service) : NULL;
     name_ports(workload, problems);
 }
 
-void docker_add_sharer(struct workload *workload, const struct docker_container *sharer)
+void container_add_sharer(struct workload *workload, const char *name, const label_set *labels)
 {
-    VEC_EACH(label, sharer->labels)
+    VEC_EACH(label, *labels)
         ignore_label(workload, label->key, label->value);
-    ignore_label(workload, NAME_LABEL, sharer->name);
+    ignore_label(workload, NAME_LABEL, name);
 }
