@@ -192,12 +192,11 @@ INLINE enum refusal_reason judge_datagram(struct __sk_buff *skb, struct work *wo
 {
     struct packet *packet = &work->packet;
     bool is_egress = passage->is_egress;
-    if (!is_egress && is_loopback(&packet->source))
-        return ALLOWED;
+    bool is_local = is_loopback(is_egress ? &packet->target : &packet->source);
     const struct published *published =
         is_egress ? find_published(&packet->target, packet->target_port, packet->protocol)
                   : find_published(&packet->source, packet->source_port, packet->protocol);
-    if (is_egress && !published && is_loopback(&packet->target))
+    if (is_local && !published)
         return ALLOWED;
     if (packet->kind == PACKET_ERROR && !is_egress)
         return ALLOWED;
@@ -216,6 +215,8 @@ INLINE enum refusal_reason judge_datagram(struct __sk_buff *skb, struct work *wo
         follow_flow(work, flow, true);
         return ALLOWED;
     }
+    if (is_local && !is_egress)
+        return ALLOWED;
     if (!is_egress && is_older_client(skb, passage->tag)) {
         turn_around(packet);
         return judge_as_client(skb, work, passage);

@@ -18,14 +18,13 @@ const struct option_spec option_specs[OPTION_COUNT] = {
                         FIELD_DRY_RUN},
     [OPTION_WAIT] = {"wait", 0, "SECONDS", "Wait this long for the daemon to start and be ready"},
     [OPTION_DENIED] = {"denied", 0, NULL, "Show only what policy or a guard refused", FIELD_DENIED},
-    [OPTION_VERDICT] = {"verdict", 0, "VERDICT", "Show only allow, deny or would-deny",
-                        FIELD_VERDICT, "allow|deny|would-deny"},
+    [OPTION_VERDICT] = {"verdict", 0, "allow|deny|would-deny", "Show only flows with that verdict",
+                        FIELD_VERDICT},
     [OPTION_SINCE] = {"since", 0, "AGE", "Show only what was seen within 90s, 15m, 2h or 7d"},
     [OPTION_FOLLOW] = {"follow", 0, NULL, "Go on to print flows as they happen", FIELD_FOLLOW},
     [OPTION_GENERATE] = {"generate", 0, NULL, "Print the policy that allows just what was in use",
                          FIELD_GENERATE},
-    [OPTION_FORMAT] = {"format", 0, "FORMAT", "dot, mermaid or html", FIELD_FORMAT,
-                       "dot|mermaid|html"},
+    [OPTION_FORMAT] = {"format", 0, "dot|mermaid|html", "The kind of picture", FIELD_FORMAT},
     [OPTION_LIFT] = {"lift", 0, NULL, "End the quarantine", FIELD_LIFT},
     [OPTION_NAMESPACE] = {"namespace", 'n', "NAMESPACE", "Look or act in this namespace",
                           FIELD_NAMESPACE},
@@ -130,9 +129,9 @@ static int take_option(struct command *command, enum option_id id, const char *v
     if (!value || !*value)
         return fail(error, -EINVAL, "--%s needs a value", option_specs[id].name);
 
-    if (option_specs[id].choices && !is_among(value, option_specs[id].choices))
+    if (strchr(option_specs[id].value, '|') && !is_among(value, option_specs[id].value))
         return fail(error, -EINVAL, "--%s takes %s, not '%s'", option_specs[id].name,
-                    option_specs[id].choices, value);
+                    option_specs[id].value, value);
 
     command->values[id] = value;
     if (id == OPTION_FILE)

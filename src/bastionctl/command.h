@@ -32,10 +32,9 @@ enum option_id {
 struct option_spec {
     const char *name;
     char letter;       // or 0
-    const char *value; // what help calls its value; NULL for a flag
+    const char *value; // what help calls its value, or its choices as a|b; NULL for a flag
     const char *help;
     enum field_tag field; // by which the daemon gets it as it was typed, or 0
-    const char *choices;  // the values that it takes, as a|b; NULL for any
 };
 
 struct command {

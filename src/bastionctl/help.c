@@ -13,7 +13,7 @@ static void print_options(const char *heading, unsigned options)
         const char letter[] = {'-', spec->letter, ',', '\0'};
         AUTO_FREE char *form = xasprintf("%3s --%s %s", spec->letter ? letter : "", spec->name,
                                          spec->value ? spec->value : "");
-        printf("  %-26s %s\n", form, spec->help);
+        printf("  %-35s %s\n", form, spec->help);
     }
 }
 

@@ -41,12 +41,17 @@ def box() -> bytes:
     )
 
 
-def of_program(program: str | Path, files: dict[str, bytes] | None = None) -> bytes:
-    """A root file system with one of the machine's programs in /bin, its libraries, and `files`."""
+def files_of(program: str | Path) -> dict[str, bytes]:
+    """One of the machine's programs in /bin, and its libraries."""
     path = shutil.which(program)
     if not path:
         raise LabError(f"{program} is missing")
     libraries = re.findall(r"/(\S+) \(0x", run("ldd", path))
     content = {name: Path("/", name).read_bytes() for name in libraries}
     content[f"bin/{Path(path).name}"] = Path(path).read_bytes()
-    return archive({"tmp/": b"", **content, **(files or {})})
+    return content
+
+
+def of_program(program: str | Path, files: dict[str, bytes] | None = None) -> bytes:
+    """A root file system with that program, and `files`."""
+    return archive({"tmp/": b"", **files_of(program), **(files or {})})

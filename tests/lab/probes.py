@@ -110,6 +110,21 @@ def udp(source: Node, address: str, port: int, size: int = 0, from_address: str 
     return _socket_probe(socket.SOCK_DGRAM, source, address, port, size, from_address)
 
 
+def connects(source: Node, address: str, port: int) -> Probe:
+    """Only the handshake, for a server that is no Echo."""
+
+    def attempt(timeout: float) -> Outcome:
+        with source.socket(family_of(address), socket.SOCK_STREAM) as sock:
+            sock.settimeout(timeout)
+            try:
+                sock.connect((address, port))
+            except OSError as error:
+                return failure(error)
+        return Outcome.PASSED
+
+    return Probe(f"a handshake from {source} to {address} port {port}", source, attempt)
+
+
 def ping(source: Node, address: str) -> Probe:
     def attempt(timeout: float) -> Outcome:
         protocol, request = (frames.ICMPV6, 128) if ":" in address else (frames.ICMP, 8)

@@ -1,4 +1,4 @@
-"""Runs the sides in turn, round after round, then measures starts and the footprint."""
+"""Runs the sides in turn, round after round, then measures starts, the footprint and the assistant."""
 
 import os
 import platform
@@ -15,6 +15,7 @@ from . import options, startup
 from .host import Host
 from .measures import MEASURES, Sample, Samples
 from .report import Report
+from .sides import OTHER_BUILD
 
 MOST_APPLIES = 20
 
@@ -41,9 +42,12 @@ def compare_sides(chosen: Namespace, measures: list[str], report: Report) -> Non
     with ThreadPoolExecutor(os.cpu_count()) as pool, ExitStack() as stack:
         say(f"starting {', '.join(chosen.sides)}, and checking their filters")
         hosts = [stack.enter_context(Host(side)) for side in chosen.sides]
+        if chosen.against:
+            hosts.append(stack.enter_context(Host(OTHER_BUILD, chosen.against)))
 
         def prepare(host: Host) -> object:
-            return host.ask("prepare", engine=chosen.engine, side=host.name, cpu=chosen.cpu)
+            side = "bastion-1" if host.name == OTHER_BUILD else host.name
+            return host.ask("prepare", engine=chosen.engine, side=side, cpu=chosen.cpu)
 
         report.conditions["Docker"] = list(pool.map(prepare, hosts)).pop()
         report.conditions |= {"rounds": chosen.rounds, "seconds a sample": chosen.duration}
@@ -99,12 +103,15 @@ def main() -> int:
             measure_startup(chosen, report)
         if options.FOOTPRINT in chosen.measures:
             measure_footprint(chosen, report)
+        if options.ASSISTANT in chosen.measures:
+            with Host(options.ASSISTANT) as host:
+                report.assistant = host.ask("assistant", engine=chosen.engine)
     except LabError as error:
         say(str(error))
         status = 1
     except KeyboardInterrupt:
         status = 130
-    if report.samples or report.startup or report.footprint:
+    if report.samples or report.startup or report.footprint or report.assistant:
         print(report.as_text())
         if chosen.json:
             chosen.json.write_text(report.as_json())

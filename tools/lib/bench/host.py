@@ -17,7 +17,7 @@ SANDBOX = Path(lab.__file__).with_name("sandbox")
 class Host:
     """Has a network namespace, a firewall and an engine of its own, which end when it is left."""
 
-    def __init__(self, name: str):
+    def __init__(self, name: str, build: Path | None = None):
         self.name = name
         # The worker ends when its input does, so it can't outlive this process.
         self._process = subprocess.Popen(
@@ -25,6 +25,7 @@ class Host:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
+            env=os.environ | ({"BASTION_BUILD": str(build.resolve())} if build else {}),
             start_new_session=True,
         )
         self._busy = False

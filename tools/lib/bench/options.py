@@ -9,10 +9,11 @@ from lab import ENGINES
 
 from .footprint import TIERS
 from .measures import MEASURES
-from .sides import SIDES
+from .sides import OTHER_BUILD, SIDES
 
 FOOTPRINT = "footprint"
 STARTUP = "startup"
+ASSISTANT = "assistant"
 
 EXAMPLE = """
 A quick look, while tuning:
@@ -39,7 +40,7 @@ def _between(kind: type[float], least: float, most: float) -> Callable[[str], fl
 
 
 def parse() -> argparse.Namespace:
-    measures, cpus = [*MEASURES, STARTUP, FOOTPRINT], sorted(os.sched_getaffinity(0))
+    measures, cpus = [*MEASURES, STARTUP, FOOTPRINT, ASSISTANT], sorted(os.sched_getaffinity(0))
     sides = "".join(f"  {name:18}{side.description}\n" for name, side in SIDES.items())
     parser = argparse.ArgumentParser(
         prog="tools/bench",
@@ -55,6 +56,7 @@ def parse() -> argparse.Namespace:
         parser.add_argument(name, type=kind, default=default, help=help + suffix)
 
     option("--build", Path, None, "the folder with bastiond and bastionctl; else it builds them")
+    option("--against", Path, None, f"another build, which runs as the side {OTHER_BUILD}")
     option("--sides", _some_of(SIDES), list(SIDES), "a list with commas, from those below")
     option("--measures", _some_of(measures), measures, f"some of {','.join(measures)}")
     option("--rounds", _between(int, 1, 10_000), 100, "samples of each side and measure")

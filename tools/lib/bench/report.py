@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from columns import table
 
 from . import targets
+from .assistant import Timings
 from .footprint import Footprint
 from .measures import MEASURES, Samples
 from .startup import Startup
@@ -28,6 +29,7 @@ class Report:
     samples: Samples = field(default_factory=dict)
     footprint: Footprint | None = None
     startup: Startup | None = None
+    assistant: Timings = field(default_factory=dict)
 
     def _rates(self) -> dict[str, dict[str, Summary]]:
         """By side, then by measure."""
@@ -41,7 +43,12 @@ class Report:
     def _results(self) -> list[targets.Result]:
         limits = targets.limits(self.footprint, self.containers) if self.footprint else ()
         starts = targets.startup_limits(self.startup) if self.startup else ()
-        return [*targets.ratios(self.samples, self.clock), *starts, *limits]
+        return [
+            *targets.ratios(self.samples, self.clock),
+            *starts,
+            *limits,
+            *targets.assistant_limits(self.assistant),
+        ]
 
     def _rates_table(self) -> str:
         titles = [f"{MEASURES[name].title}, {MEASURES[name].unit}" for name in self.samples]

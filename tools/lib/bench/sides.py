@@ -15,6 +15,9 @@ class Side:
     loopback: bool = False
 
 
+# `bastion-1`, from the build that --against names.
+OTHER_BUILD = "bastion-other"
+
 SIDES = {
     "loopback": Side("one network namespace: the floor", loopback=True),
     "bridge-nf-off": Side(

@@ -5,8 +5,10 @@ import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from .assistant import ROWS, Timings
 from .footprint import Footprint
 from .measures import MEASURES, Samples
+from .sides import OTHER_BUILD
 from .startup import Startup
 from .stats import Summary, summarise
 
@@ -19,6 +21,7 @@ RATIOS = [
     ("bastion-10000", "bastion-1", tuple(MEASURES), 0.97),
     ("bastion-xdp", "bridge", ("tcp", "udp"), 1.2),
     ("bastion-xdp", "bridge", ("stream",), 0.85),
+    ("bastion-1", OTHER_BUILD, tuple(MEASURES), 0.98),
 ]
 # A first connection is late if it takes this much longer than the median one without Bastion.
 LATE_SECONDS = 0.2
@@ -68,6 +71,12 @@ def startup_limits(startup: Startup) -> Iterator[Result]:
     count = len(times["bastion"])
     title = f"Late first connections of {count} (the bridge had {late['bridge']})"
     yield Result(title, "%", summarise([100 * late["bastion"] / count]), at_most=1)
+
+
+def assistant_limits(timings: Timings) -> Iterator[Result]:
+    for words, times in timings.items():
+        milliseconds = summarise([seconds * 1e3 for seconds in times])
+        yield Result(f"{words}, {ROWS:,} flows", "ms", milliseconds, at_most=200)
 
 
 def limits(footprint: Footprint, containers: int) -> Iterator[Result]:

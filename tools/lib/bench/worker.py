@@ -9,7 +9,7 @@ from dataclasses import asdict
 from lab import Engine, LabError
 from lab.engine import installed_version
 
-from . import footprint
+from . import assistant, footprint
 from .pair import Pair
 from .sides import SIDES
 from .startup import Starter
@@ -43,6 +43,9 @@ class Worker:
 
     def footprint(self, engine: str | None, containers: int, applies: int, idle: float) -> object:
         return footprint.measure(self._start_engine(engine), containers, applies, idle)
+
+    def assistant(self, engine: str | None) -> object:
+        return assistant.measure(self._start_engine(engine))
 
 
 def main() -> None:
