@@ -19,6 +19,11 @@ struct clause {
 
 typedef VEC(struct clause) clause_list;
 
+static inline const char *direction_name(enum direction direction)
+{
+    return direction == INGRESS ? "ingress" : "egress";
+}
+
 struct clause_index;
 
 struct clause_index *clause_index_new(const struct object *policy, enum direction direction);

@@ -1,204 +1,119 @@
 #include "compile/explain.h"
 
-#include "compile/match.h"
-#include "compile/rights.h"
+#include "compile/verdict.h"
 
-struct question {
-    const struct world *world;
-    struct explain_end from, to;
-    uint8_t protocol;
-    uint16_t port;
-    string_list *reasons;
-};
+#define SAY(reasons, ...) VEC_PUSH(*(reasons), xasprintf(__VA_ARGS__))
 
-#define SAY(question, ...) VEC_PUSH(*(question)->reasons, xasprintf(__VA_ARGS__))
-
-static bool workload_is_on_host(const struct workload *workload)
+static void explain_policy(struct judge *judge, const struct verdict *verdict,
+                           const struct workload *subject, enum direction direction,
+                           string_list *reasons)
 {
-    return workload->links.count && workload->links.items[0]->kind == HOST_LINK;
-}
-
-static bool has_port(const struct question *question, port_set *ports)
-{
-    ports_normalise(ports);
-    bool found = ports_contain(ports, question->protocol, question->port);
-    VEC_FREE(*ports);
-    return found;
-}
-
-static bool rule_allows(const struct question *question, const struct rule *rule,
-                        const struct explain_end *other)
-{
-    bool matches = !rule->peers.count;
-    VEC_EACH(peer, rule->peers)
-        matches = matches || peer_matches(question->world, peer, other->workload, other->address);
-    port_set ports = {0};
-    if (matches)
-        rule_add_ports(rule, question->to.workload, &ports);
-    return has_port(question, &ports);
-}
-
-static bool policy_allows(const struct question *question, const struct rights *rights,
-                          enum direction direction)
-{
-    const char *way = direction == INGRESS ? "ingress" : "egress";
-    const struct workload *subject =
-        (direction == INGRESS ? question->to : question->from).workload;
-    const struct explain_end *other = direction == INGRESS ? &question->from : &question->to;
+    const char *way = direction_name(direction);
     const char *namespace = subject->namespace, *name = subject->name;
+    const struct rights *rights = judge_rights(judge, subject);
+    const struct clause *clause = &verdict->allowed_by[direction];
     if (subject->unprotected)
-        SAY(question, "%s/%s is not fully protected: %s", namespace, name, subject->unprotected);
+        SAY(reasons, "%s/%s is not fully protected: %s", namespace, name, subject->unprotected);
     if (!rights->isolated[direction]) {
-        SAY(question, "%s: %s/%s is %s", way, namespace, name,
+        SAY(reasons, "%s: %s/%s is %s", way, namespace, name,
             rights->unmanaged ? "unmanaged" : "open, as no policy isolates it");
-        return true;
+        return;
     }
-    VEC_EACH(object, rights->policies[direction])
-        VEC_EACH(rule, (*object)->policy.rules[direction])
-            if (rule_allows(question, rule, other)) {
-                AUTO_FREE char *title = object_title(*object);
-                SAY(question, "%s: %s allows it (%s:%u)", way, title, (*object)->file, rule->line);
-                return true;
-            }
+    if (clause->object) {
+        AUTO_FREE char *title = object_title(clause->object);
+        SAY(reasons, "%s: %s allows it (%s:%u)", way, title, clause->object->file,
+            clause->rule->line);
+        return;
+    }
     VEC_EACH(object, rights->policies[direction]) {
         AUTO_FREE char *title = object_title(*object);
-        SAY(question, "%s: %s isolates %s/%s, and has no rule for it (%s:%u)", way, title,
-            namespace, name, (*object)->file, (*object)->line);
+        SAY(reasons, "%s: %s isolates %s/%s, and has no rule for it (%s:%u)", way, title, namespace,
+            name, (*object)->file, (*object)->line);
     }
     if (!rights->policies[direction].count)
-        SAY(question, "%s: strict mode closes %s/%s, as no policy selects it", way, namespace,
-            name);
-    return false;
+        SAY(reasons, "%s: strict mode closes %s/%s, as no policy selects it", way, namespace, name);
 }
 
-static bool egress_rule_names_it(const struct question *question, const struct rights *rights)
+static void explain_host_guard(enum host_guard guard, string_list *reasons)
 {
-    port_set ports = {0};
-    VEC_EACH(object, rights->policies[EGRESS])
-        VEC_EACH(rule, (*object)->policy.rules[EGRESS])
-            VEC_EACH(peer, rule->peers)
-                if (peer_names_one_address(peer) && block_matches(peer, question->to.address))
-                    rule_add_numbered_ports(rule, &ports);
-    return has_port(question, &ports);
+    static const char *const sentences[] = {
+        [HOST_GUARD_OWN_RESOLVER] = "left to policy, since it is the workload's DNS server",
+        [HOST_GUARD_NAMED_BY_RULE] =
+            "left to policy, since an egress rule names the address and the port",
+        [HOST_GUARD_HOST_GATEWAY] =
+            "left to policy, since the container was started with host-gateway",
+        [HOST_GUARD_GRANTED] = "left to policy, since a Grant opens it",
+        [HOST_GUARD_CLOSES_HOST] = "the host's services are closed; a Grant's hostPorts opens one",
+        [HOST_GUARD_CLOSES_METADATA] =
+            "the metadata address is closed; a Grant's cloudMetadata opens it",
+    };
+    if (guard != HOST_GUARD_SILENT)
+        SAY(reasons, "host guard: %s", sentences[guard]);
 }
 
-static bool is_own_resolver(const struct question *question)
+// Returns whether it is quarantined. `workload` may be NULL.
+static bool explain_quarantine(const struct workload *workload, string_list *reasons)
 {
-    if (question->port == DNS_PORT && question->protocol != IPPROTO_SCTP)
-        VEC_EACH(resolver, question->from.workload->resolvers)
-            if (ip_equal(&resolver->address, question->to.address))
-                return true;
-    return false;
+    if (!workload || !workload->quarantined)
+        return false;
+    SAY(reasons,
+        "quarantine: %s/%s is refused in every mode; 'bastionctl quarantine --lift' ends that",
+        workload->namespace, workload->name);
+    return true;
 }
 
-static bool host_guard_allows(const struct question *question, const struct rights *rights)
+static void follow_published_port(const struct inventory *inventory, struct connection *connection,
+                                  string_list *reasons)
 {
-    if (question->to.workload || rights->unmanaged || workload_is_on_host(question->from.workload))
-        return true;
-    bool is_metadata = is_metadata_address(question->to.address);
-    if (!is_metadata &&
-        !inventory_is_host_address(question->world->inventory, question->to.address))
-        return true;
-    const char *exception = NULL;
-    if (is_own_resolver(question))
-        exception = "it is the workload's DNS server";
-    else if (egress_rule_names_it(question, rights))
-        exception = "an egress rule names the address and the port";
-    else if (is_metadata ? rights->cloud_metadata
-                         : ports_contain(&rights->host_ports, question->protocol, question->port))
-        exception = !is_metadata && question->from.workload->host_gateway
-                        ? "the container was started with host-gateway"
-                        : "a Grant opens it";
-    if (exception)
-        SAY(question, "host guard: left to policy, since %s", exception);
-    else if (is_metadata)
-        SAY(question,
-            "host guard: the metadata address is closed; a Grant's cloudMetadata opens it");
-    else
-        SAY(question, "host guard: the host's services are closed; a Grant's hostPorts opens one");
-    return exception;
-}
-
-static bool share_bridge(const struct link *link, const struct workload *workload)
-{
-    VEC_EACH(other, workload->links)
-        if ((*other)->bridge_ifindex == link->bridge_ifindex)
-            return true;
-    return false;
-}
-
-// The address that a workload would use: on a network that both have, and IPv4 unless the other
-// end's address says otherwise.
-static const struct ip *usual_address(const struct workload *workload,
-                                      const struct explain_end *other)
-{
-    bool wants_v4 = !other->address || ip_is_v4(other->address);
-    const struct ip *best = NULL;
-    int best_rank = -1;
-    VEC_EACH(link, workload->links)
-        VEC_EACH(address, (*link)->addresses) {
-            int rank = 4 * !ip_is_link_local_v6(address) + 2 * (ip_is_v4(address) == wants_v4) +
-                       (other->workload && share_bridge(*link, other->workload));
-            if (rank > best_rank) {
-                best_rank = rank;
-                best = address;
-            }
-        }
-    return best;
-}
-
-static void follow_published_port(struct question *question)
-{
-    const struct published_port *published =
-        inventory_find_published(question->world->inventory, question->to.address,
-                                 question->protocol, question->port, &question->to.workload);
+    struct connection_end *to = &connection->to;
+    const struct published_port *published = inventory_find_published(
+        inventory, to->address, connection->protocol, connection->port, &to->workload);
     if (!published)
         return;
-    SAY(question, "port %u is published, and is judged as port %u of %s/%s", question->port,
-        published->port, question->to.workload->namespace, question->to.workload->name);
-    question->to.address = &published->backend;
-    question->port = published->port;
+    SAY(reasons, "port %u is published, and is judged as port %u of %s/%s", connection->port,
+        published->port, to->workload->namespace, to->workload->name);
+    to->address = &published->backend;
+    connection->port = published->port;
 }
 
-static void note_separate_networks(const struct question *question)
+static void note_separate_networks(const struct workload *from, const struct workload *to,
+                                   string_list *reasons)
 {
-    if (workload_is_on_host(question->from.workload) || workload_is_on_host(question->to.workload))
+    if (workload_is_on_host(from) || workload_is_on_host(to))
         return;
-    VEC_EACH(link, question->from.workload->links)
-        if (share_bridge(*link, question->to.workload))
+    VEC_EACH(link, from->links)
+        if (link_shares_bridge(*link, to))
             return;
-    SAY(question, "they share no network, so Docker itself may keep them apart");
+    SAY(reasons, "they share no network, so Docker itself may keep them apart");
 }
 
 bool explain(const struct world *world, struct explain_end from, struct explain_end to,
              uint8_t protocol, uint16_t port, string_list *reasons)
 {
-    struct question question = {world, from, to, protocol, port, reasons};
-    if (!from.address)
-        question.from.address = usual_address(from.workload, &to);
-    if (!to.address)
-        question.to.address = usual_address(to.workload, &question.from);
+    struct connection connection = {
+        {from.workload, from.address}, {to.workload, to.address}, protocol, port};
+    connection_choose_addresses(&connection);
     if (!to.workload)
-        follow_published_port(&question);
+        follow_published_port(world->inventory, &connection, reasons);
+    const struct workload *client = from.workload, *server = connection.to.workload;
 
-    bool allowed = true;
-    if (from.workload) {
-        struct rights rights = rights_of(world, from.workload);
-        allowed = host_guard_allows(&question, &rights);
-        allowed &= policy_allows(&question, &rights, EGRESS);
-        rights_free(&rights);
-    }
-    if (question.to.workload) {
-        struct rights rights = rights_of(world, question.to.workload);
-        allowed &= policy_allows(&question, &rights, INGRESS);
-        rights_free(&rights);
-    }
-    if (!from.workload && !question.to.workload)
-        SAY(&question, "neither end is a workload, so Bastion has no say");
-    if (allowed && from.workload && to.workload)
-        note_separate_networks(&question);
-    if (!allowed && world->mode == MODE_AUDIT)
-        SAY(&question, "audit mode lets it pass, and records it as would-deny");
+    bool quarantined = explain_quarantine(client, reasons);
+    quarantined |= server != client && explain_quarantine(server, reasons);
+    AUTO(judge_free) struct judge judge = {world};
+    struct verdict verdict = judge_connection(&judge, &connection, NULL);
+    explain_host_guard(verdict.host_guard, reasons);
+    if (client)
+        explain_policy(&judge, &verdict, client, EGRESS, reasons);
+    if (server)
+        explain_policy(&judge, &verdict, server, INGRESS, reasons);
+
+    bool allowed = verdict.refusal == ALLOWED && !quarantined;
+    if (!client && !server)
+        SAY(reasons, "neither end is a workload, so Bastion has no say");
+    if (allowed && client && to.workload)
+        note_separate_networks(client, server, reasons);
+    if (!allowed && !quarantined && world->mode == MODE_AUDIT)
+        SAY(reasons, "audit mode lets it pass, and records it as would-deny");
     return allowed;
 }
 

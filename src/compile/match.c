@@ -34,11 +34,16 @@ bool peer_names_group(const struct peer *peer)
            cidr_covers(&multicast_v6, &peer->block);
 }
 
+static bool is_named_by(const struct named_port *named, const struct rule_port *port)
+{
+    return named->protocol == port->protocol && text_equal(named->name, port->name);
+}
+
 static void add_named_port(const struct rule_port *port, const struct workload *destination,
                            port_set *ports)
 {
     VEC_EACH(named, destination->named_ports)
-        if (named->protocol == port->protocol && text_equal(named->name, port->name))
+        if (is_named_by(named, port))
             VEC_PUSH(*ports, PORT_SPAN(named->protocol, named->port, named->port));
 }
 
@@ -57,8 +62,25 @@ void rule_add_ports(const struct rule *rule, const struct workload *destination,
 void rule_add_numbered_ports(const struct rule *rule, port_set *ports)
 {
     VEC_EACH(port, rule->ports)
-        if (!port->name && port->first > 0)
+        if (rule_port_is_numbered(port))
             VEC_PUSH(*ports, PORT_SPAN(port->protocol, port->first, port->last));
+}
+
+bool rule_port_is_numbered(const struct rule_port *port)
+{
+    return !port->name && port->first > 0;
+}
+
+bool rule_port_matches(const struct rule_port *port, const struct workload *destination,
+                       uint8_t protocol, uint16_t number)
+{
+    if (!port->name)
+        return port->protocol == protocol && port->first <= number && number <= port->last;
+    if (destination && port->protocol == protocol)
+        VEC_EACH(named, destination->named_ports)
+            if (is_named_by(named, port) && named->port == number)
+                return true;
+    return false;
 }
 
 bool rule_has_named_port(const struct rule *rule)

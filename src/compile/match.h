@@ -16,4 +16,7 @@ bool peer_names_group(const struct peer *peer);
 void rule_add_ports(const struct rule *rule, const struct workload *destination, port_set *ports);
 // Appends only those that it gives by number.
 void rule_add_numbered_ports(const struct rule *rule, port_set *ports);
+bool rule_port_is_numbered(const struct rule_port *port);
+bool rule_port_matches(const struct rule_port *port, const struct workload *destination,
+                       uint8_t protocol, uint16_t number);
 bool rule_has_named_port(const struct rule *rule);

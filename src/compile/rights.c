@@ -14,11 +14,13 @@ const size_t metadata_address_count = ARRAY_SIZE(metadata_addresses);
 
 bool is_metadata_address(const struct ip *address)
 {
-    for (size_t i = 0; i < metadata_address_count; i++) {
-        struct ip known;
-        if (ip_parse(metadata_addresses[i], &known) && ip_equal(&known, address))
+    static struct ip known[ARRAY_SIZE(metadata_addresses)];
+    static size_t parsed;
+    for (; parsed < metadata_address_count; parsed++)
+        ip_parse(metadata_addresses[parsed], &known[parsed]);
+    for (size_t i = 0; i < metadata_address_count; i++)
+        if (ip_equal(&known[i], address))
             return true;
-    }
     return false;
 }
 

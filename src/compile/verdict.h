@@ -47,11 +47,17 @@ struct clause_listener {
 
 void judge_free(struct judge *judge);
 const struct rights *judge_rights(struct judge *judge, const struct workload *workload);
+// Those of the subject's policies that match the other end, on any port. Valid until the next call.
+const clause_list *judge_clauses(struct judge *judge, const struct workload *subject,
+                                 enum direction direction, const struct connection_end *other);
 // `listener` may be NULL.
 struct verdict judge_connection(struct judge *judge, const struct connection *connection,
                                 const struct clause_listener *listener);
+// What the guard would do if no rule and no Grant made an exception.
+enum host_guard host_guard_without_policy(const struct inventory *inventory,
+                                          const struct connection *connection);
 
 bool workload_is_on_host(const struct workload *workload);
-bool connection_is_to_own_resolver(const struct connection *connection);
+bool link_shares_bridge(const struct link *link, const struct workload *workload);
 // Gives an end that has only a workload the address that it would use, if it has any.
 void connection_choose_addresses(struct connection *connection);

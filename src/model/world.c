@@ -27,6 +27,11 @@ static void index_namespace(struct world *world, const char *name, const label_s
     table_put(&world->namespace_labels, name, strlen(name), labels);
 }
 
+void world_add_namespace(struct world *world, const char *name)
+{
+    index_namespace(world, name, NULL);
+}
+
 static void index_namespaces(struct world *world)
 {
     table_clear(&world->namespace_labels, free_label_set);

@@ -26,6 +26,8 @@ void world_set_inventory(struct world *world, struct inventory *inventory);
 void world_set_objects(struct world *world, const object_list *objects);
 void world_free(struct world *world);
 
+// For that of a workload that has gone. It lasts until the inventory or the objects are set again.
+void world_add_namespace(struct world *world, const char *name);
 // Of a namespace that a workload or a Namespace object names; NAMESPACE_NAME_LABEL is always set.
 const label_set *world_namespace_labels(const struct world *world, const char *namespace);
 bool world_subject_matches(const struct world *world, const struct subject *subject,

@@ -1,6 +1,7 @@
 // Everyone that advice can be about: the services that run, and those that the history remembers.
 #pragma once
 
+#include "base/buffer.h"
 #include "compile/verdict.h"
 #include "observe/history.h"
 
@@ -22,6 +23,7 @@ struct cast {
     struct judge judge;
 
     struct table by_party, selections, addresses;
+    struct buffer key;
 };
 
 void cast_init(struct cast *cast, const struct world *world, const struct history *history);

@@ -1,0 +1,263 @@
+#include "observe/advised_flow.h"
+
+#include <linux/if_ether.h>
+
+#include "base/text.h"
+#include "observe/address_scope.h"
+#include "observe/flow_text.h"
+
+// A row, with what it is sorted by at hand.
+struct sorted_row {
+    uint64_t ends;    // the actors' numbers; an address comes last
+    uint64_t service; // its lasting reason, ethertype, protocol, port and fold
+    const struct flow_record *record;
+};
+
+// Policy's and the host guard's verdicts are made afresh. Any other says what kind of flow it is.
+static enum refusal_reason lasting_reason(enum refusal_reason reason)
+{
+    bool is_judged = reason == REFUSED_EGRESS || reason == REFUSED_INGRESS ||
+                     reason == REFUSED_HOST || reason == REFUSED_METADATA;
+    return is_judged ? ALLOWED : reason;
+}
+
+static uint64_t number_of(const struct cast *cast, const struct party *party)
+{
+    return party ? cast_actor(cast, party)->index : UINT32_MAX;
+}
+
+static struct sorted_row sorted_row_of(const struct cast *cast, const struct flow_record *record)
+{
+    const struct flow_name *name = &record->name;
+    uint64_t kind = (uint64_t)lasting_reason(name->reason) << 16 | name->ethertype;
+    return (struct sorted_row){
+        number_of(cast, name->from.party) << 32 | number_of(cast, name->to.party),
+        kind << 32 | (uint64_t)name->protocol << 24 | (uint64_t)name->port << 8 | name->folded,
+        record,
+    };
+}
+
+static int by_flow(const void *left, const void *right)
+{
+    const struct sorted_row *a = left, *b = right;
+    if (a->ends != b->ends)
+        return a->ends < b->ends ? -1 : 1;
+    if (a->service != b->service)
+        return a->service < b->service ? -1 : 1;
+    const struct flow_name *x = &a->record->name, *y = &b->record->name;
+    return memcmp(x->from.address.bytes, y->from.address.bytes, sizeof(struct ip))
+               ?: memcmp(x->to.address.bytes, y->to.address.bytes, sizeof(struct ip));
+}
+
+// Questions to the engine's resolver, on loopback, are no concern of policy unless it refuses them.
+static bool is_of_interest(const struct flow_name *name)
+{
+    if (name->reason == REFUSED_QUIETLY)
+        return false;
+    return name->reason != ALLOWED || !name->from.party || !ip_is_loopback(&name->to.address);
+}
+
+static bool is_in(const struct party *party, const char *namespace)
+{
+    return party && text_equal(party->last_seen->namespace, namespace);
+}
+
+static bool concerns(const struct flow_name *name, const char *namespace)
+{
+    return !namespace || is_in(name->from.party, namespace) || is_in(name->to.party, namespace);
+}
+
+static void add_row(struct flow_record *sum, const struct flow_record *row)
+{
+    tally_add(&sum->counts, &row->counts);
+    sum->name.enforced |= row->name.enforced;
+    sum->first_seen = row->first_seen < sum->first_seen ? row->first_seen : sum->first_seen;
+    sum->last_seen = row->last_seen > sum->last_seen ? row->last_seen : sum->last_seen;
+}
+
+static bool has_ports(const struct flow_name *name)
+{
+    return name->ethertype == ETH_P_IP && name->port &&
+           (name->protocol == IPPROTO_TCP || name->protocol == IPPROTO_UDP ||
+            name->protocol == IPPROTO_SCTP);
+}
+
+static enum doubt doubt_about(const struct cast *cast, const struct advised_flow *flow)
+{
+    const struct flow_name *name = &flow->record.name;
+    if (name->reason == REFUSED_DISCOVERY)
+        return DOUBT_DISCOVERY;
+    if (name->reason == REFUSED_OUTSIDE_NAME)
+        return DOUBT_OUTSIDE_NAME;
+    if (name->reason != ALLOWED)
+        return DOUBT_GUARD;
+    if (name->folded & FOLDED_PORT || (!flow->from && !flow->to))
+        return DOUBT_SUMMED;
+    if (!flow->to && is_group_address(cast->world.inventory, flow->outside))
+        return DOUBT_MULTICAST;
+    if (!has_ports(name))
+        return DOUBT_NO_PORTS;
+    if (!flow_is_in_use(&flow->record))
+        return name->enforced ? DOUBT_REFUSED : DOUBT_UNANSWERED;
+    if (flow->outside && !name->folded && cast_has_address(cast, flow->outside))
+        return DOUBT_WORKLOAD_ADDRESS;
+    return DOUBT_NONE;
+}
+
+// The addresses that a folded row has lost were most likely of a kind with those that the history
+// has kept for the same port. Those come just before it.
+static const struct ip *typical_address(const struct cast *cast, const struct advised_flow *first,
+                                        const struct advised_flow *folded)
+{
+    static const struct ip somewhere_public = {{[10] = 0xff, 0xff, 203, 0, 113, 1}};
+    const struct flow_name *name = &folded->record.name;
+    const struct ip *typical = &somewhere_public;
+    for (const struct advised_flow *kept = folded; kept > first;) {
+        kept--;
+        if (kept->from != folded->from || kept->to != folded->to ||
+            kept->record.name.protocol != name->protocol || kept->record.name.port != name->port)
+            break;
+        if (kept->doubt || is_guarded_address(cast->world.inventory, kept->outside))
+            continue;
+        typical = kept->outside;
+        if (!private_range_of(typical))
+            break;
+    }
+    return typical;
+}
+
+static void assess(const struct cast *cast, const advised_flows *flows, struct advised_flow *flow)
+{
+    struct flow_name *name = &flow->record.name;
+    name->reason = lasting_reason(name->reason);
+    flow->from = cast_actor(cast, name->from.party);
+    flow->to = cast_actor(cast, name->to.party);
+    if (!flow->from || !flow->to)
+        flow->outside = name->folded ? typical_address(cast, flows->items, flow)
+                                     : &(flow->to ? &name->from : &name->to)->address;
+    flow->doubt = doubt_about(cast, flow);
+}
+
+// A refused search follows from a missing rule. It is news only if nothing else got through to
+// name the port.
+static bool is_idle_discovery(const struct sorted_row *row, const struct sorted_row *last_kept)
+{
+    const struct flow_name *name = &row->record->name;
+    return name->reason == REFUSED_DISCOVERY &&
+           (!name->enforced || (name->to.party && last_kept && last_kept->ends == row->ends &&
+                                last_kept->record->name.reason != REFUSED_DISCOVERY));
+}
+
+advised_flows advised_flows_of(const struct cast *cast, const struct history *history,
+                               const char *namespace)
+{
+    VEC(struct sorted_row) rows = {0};
+    VEC_EACH(record, history->places)
+        if (record->sequence && is_of_interest(&record->name) && concerns(&record->name, namespace))
+            VEC_PUSH(rows, sorted_row_of(cast, record));
+    VEC_SORT(rows, by_flow);
+
+    advised_flows flows = {xcalloc(rows.count + 1, sizeof(*flows.items)), 0, rows.count + 1};
+    const struct sorted_row *last_kept = NULL;
+    VEC_EACH(row, rows) {
+        if (is_idle_discovery(row, last_kept))
+            continue;
+        if (last_kept && by_flow(last_kept, row) == 0)
+            add_row(&flows.items[flows.count - 1].record, row->record);
+        else
+            flows.items[flows.count++].record = *row->record;
+        last_kept = row;
+    }
+    VEC_FREE(rows);
+    VEC_EACH(flow, flows)
+        assess(cast, &flows, flow);
+    return flows;
+}
+
+bool advised_flow_can_be_judged(const struct advised_flow *flow)
+{
+    return flow->record.name.reason == ALLOWED && flow->doubt != DOUBT_SUMMED &&
+           flow->record.name.ethertype == ETH_P_IP;
+}
+
+uint32_t advised_flow_turns(const struct advised_flow *flow)
+{
+    uint32_t clients = flow->from ? flow->from->replicas.count : 1;
+    uint32_t servers = flow->to ? flow->to->replicas.count : 1;
+    return clients > servers ? clients : servers;
+}
+
+static struct connection_end end_of(const struct advised_flow *flow, const struct actor *actor,
+                                    uint32_t turn)
+{
+    if (actor)
+        return (struct connection_end){actor->replicas.items[turn % actor->replicas.count]};
+    return (struct connection_end){NULL, flow->outside, flow->record.name.folded};
+}
+
+struct connection advised_flow_connection(const struct advised_flow *flow, uint32_t turn)
+{
+    const struct flow_name *name = &flow->record.name;
+    struct connection connection = {end_of(flow, flow->from, turn), end_of(flow, flow->to, turn),
+                                    name->protocol, name->port};
+    connection_choose_addresses(&connection);
+    return connection;
+}
+
+const char *advised_flow_reason(const struct advised_flow *flow)
+{
+    static const char *const doubts[] = {
+        [DOUBT_NONE] = "",
+        [DOUBT_SUMMED] = "the sum of many rows, as of a scan",
+        [DOUBT_DISCOVERY] = "it looked for a peer with which policy let it exchange nothing",
+        [DOUBT_OUTSIDE_NAME] = "it asked for an outside name, and policy forbade its DNS servers",
+        [DOUBT_MULTICAST] = "multicast or broadcast",
+        [DOUBT_NO_PORTS] = "only a rule for all ports can allow this protocol",
+        [DOUBT_WORKLOAD_ADDRESS] = "that address is now a workload's",
+        [DOUBT_REFUSED] = "it was refused, so nobody could answer",
+        [DOUBT_UNANSWERED] = "nobody answered",
+    };
+    if (flow->standing == FLOW_MISSING)
+        return flow_hint(&(struct flow_record){.name.reason = flow->refusal});
+    if (flow->doubt == DOUBT_GUARD)
+        return flow_hint(&flow->record);
+    return doubts[flow->doubt];
+}
+
+static enum dns_need dns_need_from(const struct cast *cast, const struct advised_flow *flow)
+{
+    const struct flow_name *name = &flow->record.name;
+    if (flow->doubt == DOUBT_OUTSIDE_NAME)
+        return name->enforced ? DNS_WANTED : DNS_NEEDED;
+    if ((flow->doubt != DOUBT_NONE && flow->doubt != DOUBT_REFUSED) ||
+        (name->port != DNS_PORT && is_guarded_address(cast->world.inventory, flow->outside)))
+        return DNS_UNNEEDED;
+    return flow->doubt ? DNS_WANTED : DNS_NEEDED;
+}
+
+enum dns_need *dns_needs_of(const struct cast *cast, const advised_flows *flows)
+{
+    enum dns_need *needs = xcalloc(cast->actors.count + 1, sizeof(*needs));
+    VEC_EACH(flow, *flows) {
+        if (!flow->from || flow->to || needs[flow->from->index] == DNS_NEEDED)
+            continue;
+        needs[flow->from->index] = dns_need_from(cast, flow) ?: needs[flow->from->index];
+    }
+    return needs;
+}
+
+struct connection dns_connection(const struct workload *client, const struct resolver *resolver,
+                                 uint8_t protocol)
+{
+    return (struct connection){{client}, {NULL, &resolver->address}, protocol, DNS_PORT};
+}
+
+bool may_ask_resolvers(struct judge *judge, const struct workload *client)
+{
+    VEC_EACH(resolver, client->resolvers) {
+        struct connection question = dns_connection(client, resolver, IPPROTO_UDP);
+        if (judge_connection(judge, &question, NULL).refusal != ALLOWED)
+            return false;
+    }
+    return true;
+}
