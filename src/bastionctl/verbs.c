@@ -134,23 +134,36 @@ const struct verb verbs[] = {
         .name = "label",
         .synopsis = "WORKLOAD KEY=VALUE|KEY-...",
         .summary = "Set or remove an operator's label",
+        .details =
+            "Returns once it is in force. The label follows the name through restarts and\n"
+            "re-creation, and overrides the container's own. A service's name stands for all\n"
+            "its replicas. `status` lists what is set.",
         .min_arguments = 2,
         .max_arguments = REQUEST_MAX_ARGUMENTS,
-        .examples = {{"label shop/api debug=true", "Let a policy for debug=true select api"}},
+        .examples = {{"label shop/api debug=true", "Let a policy for debug=true select api"},
+                     {"label shop/api debug-", "Take that back"}},
+        .print = print_mark,
     },
     {
         .name = "quarantine",
         .synopsis = "WORKLOAD [--lift]",
         .summary = "Cut a workload off at once, open connections too",
+        .details =
+            "Holds in every mode and over any Grant, and follows the name through restarts and\n"
+            "re-creation. A service's name stands for all its replicas. `status` lists what is\n"
+            "quarantined.",
         .options = OPTION_BIT(OPTION_LIFT),
         .min_arguments = 1,
         .max_arguments = 1,
-        .examples = {{"quarantine shop/api", "It may be compromised"}},
+        .examples = {{"quarantine shop/api", "It may be compromised"},
+                     {"quarantine shop/api --lift", "Policy decides again"}},
+        .print = print_mark,
     },
     {
         .name = "metrics",
         .synopsis = "",
         .summary = "Print metrics for Prometheus",
+        .details = "`bastiond --metrics ADDRESS:PORT` serves the same text over HTTP.",
         .examples = {{"metrics", "For the node exporter's textfile collector"}},
     },
     {0},

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/mem.h"
+#include "base/text.h"
 
 const struct table_layout workloads_table = {
     .if_empty = "No workloads.",
@@ -12,6 +13,7 @@ const struct table_layout workloads_table = {
                 {"ADDRESSES", "addresses"},
                 {"POLICIES", "policies"},
                 {"GRANTS", "grants", .optional = true},
+                {"MARKS", "marks", .optional = true},
                 {"REASON", "reason", .optional = true}},
 };
 
@@ -64,6 +66,42 @@ static void print_section(const char *heading, const cJSON *list)
     print_items(list);
 }
 
+static char *describe_mark(const cJSON *mark)
+{
+    struct buffer text = {0};
+    buffer_printf(&text, "%s/%s", text_at(mark, "namespace"), text_at(mark, "name"));
+    const cJSON *label = NULL, *running = member(mark, "running"), *labels = member(mark, "labels");
+    int count = cJSON_GetArraySize(running);
+    if (!count)
+        buffer_text(&text, " (not running)");
+    else if (count > 1 || !text_equal(string_of(running->child), text_at(mark, "name")))
+        buffer_printf(&text, " (%d replica%s)", count, plural(count));
+    buffer_text(&text,
+                cJSON_IsTrue(member(mark, "quarantined")) ? ": quarantined" : ": not quarantined");
+    if (cJSON_GetArraySize(labels))
+        buffer_text(&text, "; labelled");
+    cJSON_ArrayForEach(label, labels)
+        buffer_printf(&text, " %s=%s", label->string, string_of(label));
+    return buffer_take(&text);
+}
+
+void print_mark(const cJSON *mark)
+{
+    AUTO_FREE char *text = describe_mark(mark);
+    print_line("%s", text);
+}
+
+static void print_marks(const cJSON *marks)
+{
+    const cJSON *mark = NULL;
+    if (cJSON_GetArraySize(marks))
+        printf("\nLabelled or quarantined by an operator:\n");
+    cJSON_ArrayForEach(mark, marks) {
+        AUTO_FREE char *text = describe_mark(mark);
+        print_line("  %s", text);
+    }
+}
+
 void print_status(const cJSON *status)
 {
     print_line("State:      %s", cJSON_IsTrue(member(status, "ready")) ? "ready" : "not ready");
@@ -76,6 +114,7 @@ void print_status(const cJSON *status)
     print_section("Limitations", member(status, "limitations"));
     print_section("May reach the host, since they were started with host-gateway",
                   member(status, "hostGateway"));
+    print_marks(member(status, "marks"));
 }
 
 static char *describe_selection(const cJSON *entry)

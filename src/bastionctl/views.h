@@ -6,6 +6,7 @@
 extern const struct table_layout workloads_table, objects_table;
 
 void print_status(const cJSON *status);
+void print_mark(const cJSON *mark);
 // What `apply` or `delete` did.
 void print_changes(const cJSON *report);
 void print_reload(const cJSON *report);

@@ -7,12 +7,15 @@
 #include "base/log.h"
 #include "bastiond/service.h"
 #include "control/control.h"
+#include "control/metrics.h"
 #include "datapath/datapath.h"
 #include "observe/recorder.h"
 #include "platform/platform.h"
 #include "store/store.h"
 
 #define RETRY_MS 1000
+// Past this many flows, a scrape leaves their latest counts to the kernel's next sweep.
+#define MAX_FLOWS_READ_BY_A_SCRAPE 4096
 
 // Events only mark work. One reconcile then makes the kernel match the world.
 struct daemon {
@@ -20,8 +23,11 @@ struct daemon {
     struct world world;
     struct platform *platform;
     struct store *store;
+    struct mark_store marks;
     struct datapath *datapath;
+    struct control_backend backend;
     struct control *control;
+    struct exporter exporter;
     struct recorder recorder;
     struct timer reconcile_timer;
     struct watch signals;
@@ -29,6 +35,8 @@ struct daemon {
     uint64_t first_look; // the platform's ticket
     bool knows_owners, is_dirty, is_stopping;
     char *failure; // of the last reconcile
+    struct durations reconciles;
+    uint64_t failed_reconciles;
 };
 
 static enum knowledge knowledge(struct daemon *daemon)
@@ -45,7 +53,10 @@ static enum knowledge knowledge(struct daemon *daemon)
 
 static int enforce(struct daemon *daemon, struct error *error)
 {
+    double start = monotonic_seconds();
     int code = datapath_enforce(daemon->datapath, &daemon->world, knowledge(daemon), error);
+    durations_add(&daemon->reconciles, monotonic_seconds() - start);
+    daemon->failed_reconciles += code != 0;
     if (code && !daemon->failure)
         log_error("%s", error->text);
     free(daemon->failure);
@@ -55,18 +66,34 @@ static int enforce(struct daemon *daemon, struct error *error)
     return code;
 }
 
-static void reconcile(void *context)
+static int enforce_fresh_inventory(struct daemon *daemon, struct error *error)
 {
-    struct daemon *daemon = context;
-    struct error error;
     loop_stop_timer(daemon->loop, &daemon->reconcile_timer);
     daemon->is_dirty = false;
     // Counts name links, which may be about to go.
     if (daemon->knows_owners)
         datapath_drain_tallies(daemon->datapath, false);
-    world_set_inventory(&daemon->world, platform_inventory(daemon->platform));
-    enforce(daemon, &error);
+    struct inventory *inventory = platform_inventory(daemon->platform);
+    marks_apply(&daemon->marks.list, inventory);
+    world_set_inventory(&daemon->world, inventory);
+    int code = enforce(daemon, error);
     control_state_changed(daemon->control);
+    return code;
+}
+
+static void reconcile(void *daemon)
+{
+    struct error error;
+    enforce_fresh_inventory(daemon, &error);
+}
+
+static int enforce_marks(void *context, struct error *error)
+{
+    struct daemon *daemon = context;
+    int code = enforce_fresh_inventory(daemon, error);
+    return code || daemon->knows_owners
+               ? code
+               : fail(error, -EAGAIN, "the engine's containers have not been listed yet");
 }
 
 static void settle(void *context)
@@ -145,6 +172,8 @@ static void health(void *context, string_list *problems, string_list *limitation
         VEC_PUSH(*problems, xstrdup(daemon->failure));
     if (!daemon->knows_owners && !daemon->world.inventory->problems.count)
         VEC_PUSH(*problems, xstrdup("the containers have not been listed yet"));
+    if (daemon->exporter.failure)
+        VEC_PUSH(*problems, xstrdup(daemon->exporter.failure));
     datapath_problems(daemon->datapath, &daemon->world, problems, limitations);
     history_file_wind(&daemon->recorder.file);
     if (daemon->recorder.file.limitation)
@@ -168,6 +197,27 @@ static const struct history *history(void *context)
         datapath_drain_tallies(daemon->datapath, true);
     history_file_wind(&daemon->recorder.file);
     return &daemon->recorder.history;
+}
+
+static struct measures measure(void *context)
+{
+    struct daemon *daemon = context;
+    if (daemon->knows_owners)
+        datapath_drain_tallies(daemon->datapath,
+                               datapath_flow_count(daemon->datapath) <= MAX_FLOWS_READ_BY_A_SCRAPE);
+    return (struct measures){&daemon->recorder, &daemon->reconciles, daemon->failed_reconciles,
+                             datapath_map_fill(daemon->datapath)};
+}
+
+static void write_metrics(void *context, struct buffer *page)
+{
+    metrics_write(&((struct daemon *)context)->backend, page);
+}
+
+static void start_exporter(struct daemon *daemon, struct listen_address address)
+{
+    daemon->exporter = (struct exporter){daemon->loop, address, daemon, write_metrics, mark_dirty};
+    exporter_start(&daemon->exporter);
 }
 
 static void log_store_problems(const struct daemon *daemon)
@@ -211,21 +261,27 @@ static int open_signals(void)
 static int start(struct daemon *daemon, const struct options *options, struct error *error)
 {
     // The control socket's lock comes first, so that a second daemon touches nothing.
-    struct control_backend backend = {
+    daemon->backend = (struct control_backend){
         .context = daemon,
         .world = &daemon->world,
         .store = &daemon->store,
+        .marks = &daemon->marks,
         .settle = settle,
         .catch_up = catch_up,
         .caught_up = caught_up,
         .health = health,
         .unprotected = unprotected,
         .history = history,
+        .measure = measure,
         .datapath = forwarding,
     };
     struct datapath_config config = {options->pin_dir,     options->mode,     options->forwarding,
                                      {daemon, open_netns}, {daemon, counted}, {daemon, mark_dirty}};
-    int code = control_new(&daemon->control, daemon->loop, options->run_dir, backend, error);
+    int code =
+        control_new(&daemon->control, daemon->loop, options->run_dir, daemon->backend, error);
+    if (!code)
+        code = mark_store_open(&daemon->marks, options->state_dir, options->run_dir,
+                               (struct mark_enforcer){daemon, enforce_marks}, error);
     if (!code)
         code = store_open(&daemon->store, options->policy_dir, options->state_dir,
                           (struct store_enforcer){daemon, enforce_objects}, error);
@@ -244,6 +300,8 @@ static int start(struct daemon *daemon, const struct options *options, struct er
              mode_name(options->mode), daemon->world.objects.count);
     log_store_problems(daemon);
     reconcile(daemon);
+    if (options->metrics.text)
+        start_exporter(daemon, options->metrics);
     service_ready(&daemon->service, daemon->loop, options->ready_fd);
     return 0;
 }
@@ -280,10 +338,12 @@ int daemon_run(const struct options *options, struct error *error)
     service_stop(&daemon.service);
     if (!code)
         history(&daemon);
+    exporter_stop(&daemon.exporter);
     control_free(daemon.control);
     platform_free(daemon.platform);
     datapath_free(daemon.datapath);
     store_free(daemon.store);
+    mark_store_close(&daemon.marks);
     recorder_close(&daemon.recorder);
     world_free(&daemon.world);
     free(daemon.failure);

@@ -32,6 +32,8 @@ static const char help[] =
     "  --platform docker             the container platform\n"
     "  --datapath auto|tc|xdp        the hooks that forward packets; auto takes XDP while a\n"
     "                                host-network container could capture (default: auto)\n"
+    "  --metrics ADDRESS:PORT        serve /metrics for Prometheus there, such as 127.0.0.1:9464,\n"
+    "                                [::1]:9464, or :9464 for every address (default: off)\n"
     "  --ready-fd N                  write READY=1 there once new containers are closed\n"
     "  --probe                       list what this kernel can do, then exit\n"
     "  --cleanup                     remove all that Bastion attached, then exit\n"
@@ -51,6 +53,7 @@ static const struct option known[] = {
     {"mode", required_argument, NULL, 'm'},
     {"platform", required_argument, NULL, 'P'},
     {"datapath", required_argument, NULL, 'D'},
+    {"metrics", required_argument, NULL, 'M'},
     {"ready-fd", required_argument, NULL, 'R'},
     {"probe", no_argument, NULL, 'k'},
     {"cleanup", no_argument, NULL, 'c'},
@@ -145,6 +148,11 @@ static void take(struct options *options, int letter, const char *value, const c
         break;
     case 'D':
         options->forwarding = parse_forwarding(value);
+        break;
+    case 'M':
+        options->metrics = (struct listen_address){0};
+        if (!text_equal(value, "off") && !listen_address_parse(value, &options->metrics))
+            refuse("--metrics is off, ADDRESS:PORT, [IPV6]:PORT or :PORT, not", value);
         break;
     case 'R':
         options->ready_fd = parse_descriptor(value);

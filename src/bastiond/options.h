@@ -1,6 +1,7 @@
 // bastiond's command line.
 #pragma once
 
+#include "control/exporter.h"
 #include "datapath/datapath.h"
 
 struct options {
@@ -10,6 +11,7 @@ struct options {
     int ready_fd; // -1 for none
     unsigned long history_size;
     bool stores_history;
+    struct listen_address metrics;
     bool cleanup, probe;
 };
 

@@ -79,6 +79,8 @@ static bool is_capturer(const struct world *world, const struct workload *worklo
 {
     if (!workload->can_capture)
         return false;
+    if (workload->quarantined)
+        return true;
     struct rights rights = rights_of(world, workload);
     bool may = rights.capture || rights.unmanaged;
     rights_free(&rights);

@@ -31,8 +31,8 @@ static const struct verb verbs[] = {
     {"advise", verb_advise, .catch_up_ms = 500, .hurries = true},
     {"graph", verb_graph, .catch_up_ms = 500, .hurries = true},
     {"metrics", verb_metrics},
-    {"label", verb_label, .catch_up_ms = 500, .hurries = true},
-    {"quarantine", verb_quarantine, .catch_up_ms = 500, .hurries = true},
+    {"label", verb_label, .catch_up_ms = 500},
+    {"quarantine", verb_quarantine, .catch_up_ms = 500},
 };
 
 struct control {

@@ -4,6 +4,8 @@
 #include "base/loop.h"
 #include "model/world.h"
 #include "observe/history.h"
+#include "observe/measures.h"
+#include "store/mark_store.h"
 
 struct control;
 struct store;
@@ -13,6 +15,7 @@ struct control_backend {
     void *context;
     const struct world *world;
     struct store *const *store; // opened after the socket, whose lock guards the state too
+    struct mark_store *marks;
     // Brings `world` and the kernel up to date with the platform's events so far.
     void (*settle)(void *context);
     // See platform_catch_up.
@@ -24,6 +27,7 @@ struct control_backend {
     const char *(*unprotected)(void *context, const struct workload *workload);
     // Includes all that the kernel has counted so far.
     const struct history *(*history)(void *context);
+    struct measures (*measure)(void *context);
     // "tc" or "xdp".
     const char *(*datapath)(void *context);
 };

@@ -78,3 +78,10 @@ void row_add_optional(cJSON *row, const char *key, const char *text)
     if (text)
         cJSON_AddStringToObject(row, key, text);
 }
+
+void row_add_labels(cJSON *row, const char *key, const label_set *labels)
+{
+    cJSON *object = cJSON_AddObjectToObject(row, key);
+    VEC_EACH(label, *labels)
+        cJSON_AddStringToObject(object, label->key, label->value);
+}

@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/vec.h"
 #include "bastion/protocol.h"
+#include "model/labels.h"
 
 // A zeroed one is empty.
 struct reply {
@@ -34,3 +35,4 @@ static inline size_t reply_unsent(const struct reply *reply)
 void row_take_strings(cJSON *row, const char *key, string_list *strings);
 // Adds nothing if `text` is NULL.
 void row_add_optional(cJSON *row, const char *key, const char *text);
+void row_add_labels(cJSON *row, const char *key, const label_set *labels);

@@ -1,6 +1,9 @@
+#include "control/metrics.h"
 #include "control/verbs.h"
 
 enum exit_status verb_metrics(struct call *call)
 {
-    return fail(&call->error, STATUS_BAD_INPUT, "metrics is not built yet");
+    metrics_write(call->backend, reply_begin_text(call->reply));
+    reply_end_text(call->reply);
+    return STATUS_YES;
 }

@@ -1,13 +1,7 @@
 #include "base/text.h"
+#include "control/health.h"
 #include "control/selection.h"
 #include "control/verbs.h"
-
-static void add_labels(cJSON *row, const char *key, const label_set *labels)
-{
-    cJSON *object = cJSON_AddObjectToObject(row, key);
-    VEC_EACH(label, *labels)
-        cJSON_AddStringToObject(object, label->key, label->value);
-}
 
 static void add_addresses(cJSON *row, const struct workload *workload)
 {
@@ -27,21 +21,34 @@ static void add_selecting(cJSON *row, const char *key, enum object_kind kind,
             cJSON_AddItemToArray(array, cJSON_CreateString((*object)->name));
 }
 
+static void add_marks(cJSON *row, const mark_list *marks, const struct workload *workload)
+{
+    AUTO(labels_free) label_set labels = {0};
+    marks_add_labels(marks, workload, &labels);
+    row_add_labels(row, "operatorLabels", &labels);
+    cJSON_AddBoolToObject(row, "quarantined", workload->quarantined);
+
+    string_list words = {0};
+    if (workload->quarantined)
+        VEC_PUSH(words, xstrdup("quarantined"));
+    VEC_EACH(label, labels)
+        VEC_PUSH(words, xasprintf("%s=%s", label->key, label->value));
+    row_take_strings(row, "marks", &words);
+}
+
 static cJSON *describe(const struct control_backend *backend, const struct workload *workload)
 {
-    const char *reason = workload_unprotected_reason(backend, workload);
-    const char *state = reason ? "unprotected" : "protected";
-    if (workload_is_unmanaged(backend->world, workload))
-        state = "unmanaged";
-
     cJSON *row = cJSON_CreateObject();
     cJSON_AddStringToObject(row, "namespace", workload->namespace);
     cJSON_AddStringToObject(row, "name", workload->name);
-    cJSON_AddStringToObject(row, "state", state);
-    row_add_optional(row, "reason", reason);
+    row_add_optional(row, "service", workload->service);
+    cJSON_AddStringToObject(row, "state",
+                            workload_state_name(workload_state_of(backend, workload)));
+    row_add_optional(row, "reason", workload_unprotected_reason(backend, workload));
     add_addresses(row, workload);
-    add_labels(row, "labels", &workload->labels);
-    add_labels(row, "ignoredLabels", &workload->ignored_labels);
+    row_add_labels(row, "labels", &workload->labels);
+    row_add_labels(row, "ignoredLabels", &workload->ignored_labels);
+    add_marks(row, &backend->marks->list, workload);
     add_selecting(row, "policies", KIND_NETWORK_POLICY, backend->world, workload);
     add_selecting(row, "grants", KIND_GRANT, backend->world, workload);
     return row;

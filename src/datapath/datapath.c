@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "datapath/attachments.h"
+#include "datapath/fill.h"
 #include "datapath/hand_back.h"
 #include "datapath/hook.h"
 #include "datapath/inside.h"
@@ -175,6 +176,9 @@ int datapath_enforce(struct datapath *datapath, const struct world *world, enum 
         knowledge == KNOWS_ALL || (knowledge == KNOWS_SOME_POLICY && !datapath->kernel.inherited);
     int code = commits ? commit(datapath, world, knowledge, &plan, error) : 0;
     struct error second;
+    if (knowledge != KNOWS_NO_OWNERS && (code || !commits) &&
+        rules_commit_quarantine(&datapath->rules, world->inventory) && !code)
+        code = fail(error, -EIO, "can't write a quarantine to the BPF maps");
     if (knowledge == KNOWS_NO_OWNERS || !kernel_is_in_force(&datapath->kernel))
         attachments_close_new(&datapath->attachments, world->inventory);
     else if (code)
@@ -276,6 +280,16 @@ void datapath_problems(const struct datapath *datapath, const struct world *worl
         add_failure(datapath, bridge->ifindex, problems);
     VEC_EACH(uplink, inventory->uplinks)
         add_failure(datapath, uplink->ifindex, problems);
+}
+
+uint64_t datapath_flow_count(const struct datapath *datapath)
+{
+    return fill_of_flows(&datapath->kernel);
+}
+
+map_fill_list datapath_map_fill(const struct datapath *datapath)
+{
+    return fill_of_maps(&datapath->rules);
 }
 
 bool datapath_has_failures(const struct datapath *datapath)

@@ -5,6 +5,7 @@
 #include "datapath/netns.h"
 #include "datapath/tally_reader.h"
 #include "model/world.h"
+#include "observe/measures.h"
 
 struct datapath;
 
@@ -54,6 +55,9 @@ void datapath_problems(const struct datapath *datapath, const struct world *worl
                        string_list *problems, string_list *limitations);
 // The one in use, and so never FORWARDING_AUTO.
 enum forwarding datapath_forwarding(const struct datapath *datapath);
+// Neither of these walks a map. The caller frees the list.
+uint64_t datapath_flow_count(const struct datapath *datapath);
+map_fill_list datapath_map_fill(const struct datapath *datapath);
 // Whether trying again may help.
 bool datapath_has_failures(const struct datapath *datapath);
 

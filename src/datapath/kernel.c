@@ -127,6 +127,7 @@ static void take_maps(struct kernel *kernel)
     kernel->flows = describe(skeleton->maps.flows);
     kernel->tallies = describe(skeleton->maps.tallies);
     kernel->lost_tally = describe(skeleton->maps.lost_tally);
+    kernel->flow_accounts = describe(skeleton->maps.flow_accounts);
     kernel->doorbell = describe(skeleton->maps.doorbell);
     kernel->calls = describe(skeleton->maps.calls);
     kernel->older_sockets = describe(skeleton->maps.older_sockets);
@@ -246,16 +247,20 @@ int kernel_next_generation(struct kernel *kernel)
     return kernel_write_settings(kernel);
 }
 
-void kernel_map_filter(const struct kernel_map *map, bool (*each)(void *context, const void *key),
-                       void *context)
+uint32_t kernel_map_filter(const struct kernel_map *map,
+                           bool (*each)(void *context, const void *key), void *context)
 {
     _Alignas(8) unsigned char key[MAX_KEY_SIZE], next[MAX_KEY_SIZE];
+    uint32_t left = 0;
     // The walk starts over after a key that is gone, so the next is fetched before any removal.
     bool more = !bpf_map_get_next_key(map->fd, NULL, next);
     for (unsigned steps = 0; more && steps < 2 * MAX_RULE_ENTRIES; steps++) {
         memcpy(key, next, map->key_size);
         more = !bpf_map_get_next_key(map->fd, key, next);
-        if (!each(context, key))
+        if (each(context, key))
+            left++;
+        else
             bpf_map_delete_elem(map->fd, key);
     }
+    return left;
 }

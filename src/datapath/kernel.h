@@ -47,7 +47,7 @@ struct kernel {
     unsigned program_ids[PROGRAM_COUNT];
     struct kernel_map plan_maps[PLAN_MAP_COUNT], rule_maps[RULE_MAP_COUNT];
     struct kernel_map settings_map, flows, tallies, lost_tally, doorbell, calls, older_sockets,
-        xdp_ports;
+        xdp_ports, flow_accounts;
 };
 
 int kernel_open(struct kernel *kernel, const char *pin_dir, struct error *error);
@@ -66,6 +66,7 @@ int kernel_write_settings(const struct kernel *kernel);
 // Makes each flow's next packet face policy again.
 int kernel_next_generation(struct kernel *kernel);
 
-// Calls `each` for every key, and removes those for which it returns false.
-void kernel_map_filter(const struct kernel_map *map, bool (*each)(void *context, const void *key),
-                       void *context);
+// Calls `each` for every key, and removes those for which it returns false. Returns how many are
+// left.
+uint32_t kernel_map_filter(const struct kernel_map *map,
+                           bool (*each)(void *context, const void *key), void *context);

@@ -4,8 +4,16 @@
 
 static int put_rule(void *context, enum rule_map map, const void *key, const void *value)
 {
-    const struct kernel *kernel = context;
-    return bpf_map_update_elem(kernel->rule_maps[map].fd, key, value, BPF_ANY);
+    struct rules *rules = context;
+    int code = bpf_map_update_elem(rules->kernel->rule_maps[map].fd, key, value, BPF_ANY);
+    rules->rule_counts[map] += !code;
+    return code;
+}
+
+static void filter_rules(struct rules *rules, enum rule_map map,
+                         bool (*keeps)(void *context, const void *key), void *context)
+{
+    rules->rule_counts[map] = kernel_map_filter(&rules->kernel->rule_maps[map], keeps, context);
 }
 
 // Ids, as the keys of tables.
@@ -64,8 +72,8 @@ void rules_open(struct rules *rules, struct kernel *kernel)
         }
     }
     for (survey.map = 0; survey.map < RULE_MAP_COUNT; survey.map++)
-        kernel_map_filter(&kernel->rule_maps[survey.map], is_in_force, &survey);
-    struct rule_writer writer = {kernel, put_rule, .garbage = (1U << RULE_MAP_COUNT) - 1};
+        filter_rules(rules, survey.map, is_in_force, &survey);
+    struct rule_writer writer = {rules, put_rule, .garbage = (1U << RULE_MAP_COUNT) - 1};
     compiler_init(&rules->compiler, writer, survey.first_set, survey.first_table);
     rules->compiler.slots = &rules->mirrors[PLAN_SLOTS].entries;
     table_clear(&survey.sets, NULL);
@@ -110,7 +118,7 @@ int rules_commit(struct rules *rules, const struct world *world, bool admit_new,
     if (code) {
         // No link names what this run wrote, and it may have filled a map.
         for (start.map = 0; start.map < RULE_MAP_COUNT; start.map++)
-            kernel_map_filter(&rules->kernel->rule_maps[start.map], is_older, &start);
+            filter_rules(rules, start.map, is_older, &start);
         return code;
     }
     rules->kernel->settings.has_inner_networks = world->inventory->inner_subnets.count > 0;
@@ -133,6 +141,24 @@ int rules_close_cgroups(struct rules *rules, const struct inventory *inventory)
     plan_free(&plan);
     rules->kernel->settings.has_inner_networks |= inventory->inner_subnets.count > 0;
     return code ? code : kernel_write_settings(rules->kernel);
+}
+
+int rules_commit_quarantine(struct rules *rules, const struct inventory *inventory)
+{
+    struct table records = {0};
+    VEC_EACH(link, inventory->links) {
+        const struct link_record *held = rules_link(rules, (*link)->ifindex);
+        if (!held || !(*link)->workload)
+            continue;
+        struct link_record record = *held;
+        record.flags &= ~LINK_QUARANTINED;
+        record.flags |= (*link)->workload->quarantined ? LINK_QUARANTINED : 0;
+        table_put_copy(&records, &record.ifindex, sizeof(record.ifindex), &record, sizeof(record));
+    }
+    bool changed = false;
+    int code = mirror_add(&rules->mirrors[PLAN_LINKS], &records, &changed);
+    table_clear(&records, free);
+    return code || !changed ? code : kernel_next_generation(rules->kernel);
 }
 
 const struct link_record *rules_link(const struct rules *rules, unsigned ifindex)
@@ -164,7 +190,7 @@ void rules_collect_garbage(struct rules *rules)
     struct collection collection = {needed_rules_of(&rules->compiler)};
     for (collection.map = 0; collection.map < RULE_MAP_COUNT; collection.map++)
         if (*garbage & 1U << collection.map)
-            kernel_map_filter(&rules->kernel->rule_maps[collection.map], is_needed, &collection);
+            filter_rules(rules, collection.map, is_needed, &collection);
     *garbage = 0;
     needed_rules_free(&collection.needed);
 }

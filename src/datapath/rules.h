@@ -8,7 +8,8 @@ struct rules {
     struct kernel *kernel;
     struct compiler compiler;
     struct mirror mirrors[PLAN_MAP_COUNT];
-    bool is_whole; // the last commit went through
+    uint32_t rule_counts[RULE_MAP_COUNT]; // as of the last walk, plus the writes since
+    bool is_whole;                        // the last commit went through
 };
 
 void rules_open(struct rules *rules, struct kernel *kernel);
@@ -20,6 +21,8 @@ int rules_commit(struct rules *rules, const struct world *world, bool admit_new,
                  struct error *error);
 // The part of a commit that needs no owners.
 int rules_close_cgroups(struct rules *rules, const struct inventory *inventory);
+// The part of a commit that must not wait for a policy which is broken or too large.
+int rules_commit_quarantine(struct rules *rules, const struct inventory *inventory);
 const struct link_record *rules_link(const struct rules *rules, unsigned ifindex);
 
 // Call it a while after a commit, once no packet can still be on its way through an old set.

@@ -95,6 +95,43 @@ int state_load_files(const char *path, file_list *files, struct error *error)
     return 0;
 }
 
+static bool restore_mark(const cJSON *record, mark_list *marks)
+{
+    const char *namespace = string_member(record, "namespace");
+    const char *name = string_member(record, "name");
+    const cJSON *quarantined = cJSON_GetObjectItem(record, "quarantined");
+    const cJSON *labels = cJSON_GetObjectItem(record, "labels"), *label = NULL;
+    if (!namespace || !name || !cJSON_IsBool(quarantined) || !cJSON_IsObject(labels))
+        return false;
+    struct mark mark = {xstrdup(namespace), xstrdup(name),
+                        .quarantined = cJSON_IsTrue(quarantined)};
+    cJSON_ArrayForEach(label, labels) {
+        struct error error;
+        if (!cJSON_IsString(label) || mark_check_label(label->string, label->valuestring, &error))
+            break;
+        labels_set(&mark.labels, label->string, label->valuestring);
+    }
+    VEC_PUSH(*marks, mark);
+    return !label;
+}
+
+int state_load_marks(const char *path, mark_list *marks, uint32_t *serial, struct error *error)
+{
+    AUTO(delete_json) cJSON *root = NULL;
+    int err = load(path, &root, error);
+    if (err || !root)
+        return err;
+    const cJSON *number = cJSON_GetObjectItem(root, "serial");
+    const cJSON *records = cJSON_GetObjectItem(root, "marks"), *record = NULL;
+    if (!cJSON_IsNumber(number) || number->valueint < 0 || !cJSON_IsArray(records))
+        return fail_damaged(error, path);
+    *serial = number->valueint;
+    cJSON_ArrayForEach(record, records)
+        if (!restore_mark(record, marks))
+            return fail_damaged(error, path);
+    return mark_list_sort(marks) ? 0 : fail_damaged(error, path);
+}
+
 // An allocation that failed unnoticed would leave a policy out, so each one is checked.
 static cJSON *add(cJSON *object, const char *name, cJSON *member)
 {
@@ -143,6 +180,23 @@ char *state_print_files(const file_list *files)
         add(record, "path", cJSON_CreateStringReference(file->path));
         add(record, "unknown", cJSON_CreateBool(file->unknown));
         add_objects(record, &file->objects);
+    }
+    return must_allocate(cJSON_PrintUnformatted(root));
+}
+
+char *state_print_marks(const mark_list *marks, uint32_t serial)
+{
+    AUTO(delete_json) cJSON *root = new_root();
+    add(root, "serial", cJSON_CreateNumber(serial));
+    cJSON *records = add(root, "marks", cJSON_CreateArray());
+    VEC_EACH(mark, *marks) {
+        cJSON *record = add_record(records);
+        add(record, "namespace", cJSON_CreateStringReference(mark->namespace));
+        add(record, "name", cJSON_CreateStringReference(mark->name));
+        add(record, "quarantined", cJSON_CreateBool(mark->quarantined));
+        cJSON *labels = add(record, "labels", cJSON_CreateObject());
+        VEC_EACH(label, mark->labels)
+            add(labels, label->key, cJSON_CreateStringReference(label->value));
     }
     return must_allocate(cJSON_PrintUnformatted(root));
 }

@@ -27,6 +27,7 @@ docker-compose                docker-compose
 podman                        podman
 crun                          crun
 catatonit                     catatonit
+promtool                      prometheus
 /usr/lib/podman/netavark      netavark
 /usr/lib/podman/aardvark-dns  aardvark-dns
 /usr/lib/cni/bridge           containernetworking-plugins

@@ -62,18 +62,49 @@ static int enforce(void *context, const object_list *objects, struct error *erro
     return 0;
 }
 
+static struct measures measure(void *context)
+{
+    struct mock_daemon *daemon = context;
+    struct measures measures = {&daemon->recorder, &daemon->reconciles};
+    VEC_PUSH(measures.maps,
+             (struct map_fill){"links", daemon->world.inventory->links.count, MAX_SLOTS});
+    return measures;
+}
+
+// As with a fresh snapshot, each workload starts from its own label.
+static int enforce_marks(void *context, struct error *error)
+{
+    struct mock_daemon *daemon = context;
+    VEC_EACH(workload, daemon->world.inventory->workloads) {
+        labels_free(&(*workload)->labels);
+        labels_set(&(*workload)->labels, "app", (*workload)->name);
+    }
+    marks_apply(&daemon->marks.list, daemon->world.inventory);
+    return daemon->refuses_objects ? fail(error, -ENOSPC, "the kernel's maps are full") : 0;
+}
+
+int mock_daemon_open_marks(struct mock_daemon *daemon, struct error *error)
+{
+    mark_store_close(&daemon->marks);
+    return mark_store_open(&daemon->marks, daemon->state_dir, daemon->run_dir,
+                           (struct mark_enforcer){daemon, enforce_marks}, error)
+               ?: enforce_marks(daemon, error);
+}
+
 int mock_daemon_listen(struct mock_daemon *daemon, struct control **control, struct error *error)
 {
     struct control_backend backend = {
         .context = daemon,
         .world = &daemon->world,
         .store = &daemon->store,
+        .marks = &daemon->marks,
         .settle = settle,
         .catch_up = catch_up,
         .caught_up = caught_up,
         .health = health,
         .unprotected = unprotected,
         .history = history,
+        .measure = measure,
         .datapath = datapath,
     };
     return control_new(control, daemon->loop, daemon->run_dir, backend, error);
@@ -129,6 +160,7 @@ struct mock_daemon *mock_daemon_new(void)
     bool failed =
         mkdir(daemon->policy_dir, 0700) || loop_new(&daemon->loop, &error) ||
         store_open(&daemon->store, daemon->policy_dir, daemon->state_dir, enforcer, &error) ||
+        mock_daemon_open_marks(daemon, &error) ||
         mock_daemon_listen(daemon, &daemon->control, &error);
     assert(!failed);
     return daemon;
@@ -144,6 +176,7 @@ void mock_daemon_free(struct mock_daemon *daemon)
 {
     control_free(daemon->control);
     store_free(daemon->store);
+    mark_store_close(&daemon->marks);
     history_free(&daemon->history);
     world_free(&daemon->world);
     loop_free(daemon->loop);

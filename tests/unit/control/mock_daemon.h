@@ -2,6 +2,7 @@
 #pragma once
 
 #include "control/control.h"
+#include "observe/recorder.h"
 #include "store/store.h"
 
 typedef VEC(char) byte_list;
@@ -11,6 +12,7 @@ struct mock_daemon {
     struct loop *loop;
     struct world world;
     struct store *store;
+    struct mark_store marks;
     struct history history;
     struct control *control; // NULL while it is not listening
 
@@ -18,12 +20,16 @@ struct mock_daemon {
     const char *problem, *limitation;
     const char *unprotected_name; // of a workload that the kernel does not hold
     bool refuses_objects, engine_hangs;
+    struct recorder recorder; // only its totals
+    struct durations reconciles;
     uint64_t tickets_given, settles;
 };
 
 // It runs shop/api, shop/db and guests/guest, each with its name as the label `app`.
 struct mock_daemon *mock_daemon_new(void);
 void mock_daemon_free(struct mock_daemon *daemon);
+// Reads the stored marks anew, as a restart does.
+int mock_daemon_open_marks(struct mock_daemon *daemon, struct error *error);
 int mock_daemon_listen(struct mock_daemon *daemon, struct control **control, struct error *error);
 struct workload *mock_daemon_add(struct mock_daemon *daemon, const char *namespace,
                                  const char *name, const char *address);

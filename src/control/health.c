@@ -1,0 +1,72 @@
+#include "control/health.h"
+
+#include "control/selection.h"
+#include "control/verbs.h"
+#include "store/store.h"
+
+enum workload_state workload_state_of(const struct control_backend *backend,
+                                      const struct workload *workload)
+{
+    if (workload_is_unmanaged(backend->world, workload))
+        return WORKLOAD_UNMANAGED;
+    return workload_unprotected_reason(backend, workload) ? WORKLOAD_UNPROTECTED
+                                                          : WORKLOAD_PROTECTED;
+}
+
+const char *workload_state_name(enum workload_state state)
+{
+    static const char *const names[WORKLOAD_STATE_COUNT] = {"protected", "unmanaged",
+                                                            "unprotected"};
+    return names[state];
+}
+
+static void add_engine_problems(const struct inventory *inventory, bool caught_up,
+                                string_list *problems)
+{
+    VEC_EACH(problem, inventory->problems)
+        VEC_PUSH(*problems, xstrdup(*problem));
+    if (!caught_up)
+        VEC_PUSH(*problems, xstrdup(ENGINE_IS_SLOW));
+    else if (!inventory->listed && !inventory->problems.count)
+        VEC_PUSH(*problems, xstrdup("the engine's containers have not been listed yet"));
+}
+
+// A Grant that misses a workload leaves it guarded, so only a policy that does is a problem.
+static void add_missed_policies(const struct world *world, const struct workload *workload,
+                                string_list *problems)
+{
+    VEC_EACH(object, world->objects) {
+        if ((*object)->kind != KIND_NETWORK_POLICY ||
+            !selection_needs_ignored_label(world, *object, workload))
+            continue;
+        AUTO_FREE char *title = object_title(*object);
+        VEC_PUSH(*problems,
+                 xasprintf("%s does not select %s/%s, which matches only by a label of its image "
+                           "or of a container that shares its network; set the label on %s itself",
+                           title, workload->namespace, workload->name, workload->name));
+    }
+}
+
+static void add_workload_problems(const struct control_backend *backend, string_list *problems)
+{
+    VEC_EACH(each, backend->world->inventory->workloads) {
+        const struct workload *workload = *each;
+        const char *reason = workload_unprotected_reason(backend, workload);
+        if (reason)
+            VEC_PUSH(*problems, xasprintf("%s/%s is unprotected: %s", workload->namespace,
+                                          workload->name, reason));
+        if (!workload_is_unmanaged(backend->world, workload))
+            add_missed_policies(backend->world, workload, problems);
+    }
+}
+
+void health_check(const struct control_backend *backend, bool caught_up, string_list *problems,
+                  string_list *limitations)
+{
+    backend->health(backend->context, problems, limitations);
+    store_problems(*backend->store, problems);
+    add_engine_problems(backend->world->inventory, caught_up, problems);
+    add_workload_problems(backend, problems);
+    if (backend->marks->limitation)
+        VEC_PUSH(*limitations, xstrdup(backend->marks->limitation));
+}
