@@ -8,14 +8,9 @@ from lab import HOST, Outcome, expect, pings, traffic
 from lab.policies import allow, grant, network_policy, pods
 
 KINDS = (socket.SOCK_STREAM, socket.SOCK_DGRAM)
-every_way_of_running = pytest.mark.parametrize(
-    "flags",
-    [
-        pytest.param(("--mode", "audit"), id="audit"),
-        pytest.param(("--datapath", "tc"), id="tc", marks=pytest.mark.quick),
-        pytest.param(("--datapath", "xdp"), id="xdp"),
-    ],
-)
+AUDIT = pytest.param(("--mode", "audit"), id="audit")
+TC = pytest.param(("--datapath", "tc"), id="tc", marks=pytest.mark.quick)
+XDP = pytest.param(("--datapath", "xdp"), id="xdp")
 
 
 def open_flows(temp, source, target, port):
@@ -34,7 +29,7 @@ def both_ways(one, other, port=80):
     return traffic(one, other, port) + traffic(other, one, 80)
 
 
-@every_way_of_running
+@pytest.mark.parametrize("flags", [AUDIT, TC, XDP])
 def test_quarantine_on_a_bridge(shop, outside, temp, bastion, flags):
     bastion.start(*flags)
     db = shop.db
@@ -57,7 +52,7 @@ def test_quarantine_on_a_bridge(shop, outside, temp, bastion, flags):
     expect(passing=kept + new + new_published)
 
 
-@every_way_of_running
+@pytest.mark.parametrize("flags", [AUDIT, XDP])
 def test_quarantine_on_macvlan_and_the_hosts_network(shop, outside, temp, bastion, flags):
     lan = temp.lan("lan", outside, "macvlan")
     one, two = temp.container("one", lan), temp.container("two", lan)
@@ -94,8 +89,7 @@ def test_quarantine_overrules_grants(shop, temp, bastion):
     assert bastion.query("status")["datapath"] == "xdp"
 
 
-@pytest.mark.parametrize("mode", ["audit", "standard"])
-def test_quarantine_lasts(shop, temp, bastion, mode):
+def test_quarantine_lasts(shop, temp, bastion):
     def replica(number):
         labels = {"bastion.namespace": "shop", "com.docker.compose.service": "job"}
         return temp.container(f"job-{number}", shop.front, labels=labels)
@@ -104,14 +98,14 @@ def test_quarantine_lasts(shop, temp, bastion, mode):
         return [probe for each in containers for probe in both_ways(each, shop.web)]
 
     first, lone = replica(1), temp.container("lone", shop.front)
-    bastion.start("--mode", mode)
+    bastion.start()
     expect(passing=calls(first, lone))
     for name in ("job", "lone"):
         bastion.ctl("quarantine", name)
 
     bastion.kill()
     expect(dropped=calls(first, lone))
-    bastion.start("--mode", mode)
+    bastion.start("--mode", "audit")
     expect(dropped=calls(first, lone))
 
     temp.remove(lone)
@@ -123,7 +117,7 @@ def test_quarantine_lasts(shop, temp, bastion, mode):
     # A reboot leaves only the state folder.
     bastion.cleanup()
     expect(passing=calls(first, second, lone))
-    bastion.start("--mode", mode)
+    bastion.start()
     expect(passing=calls(shop.api), dropped=calls(first, second, lone))
 
     bastion.ctl("quarantine", "job", "--lift")

@@ -86,7 +86,7 @@ def test_map_fill_is_the_kernels(shop, outside, bastion):
 
 
 def test_listener_is_behind_the_host_guard(shop, outside, bastion):
-    addresses = [*HOST.addresses.values(), *shop.front.gateway.values()]
+    addresses = [*HOST.addresses.values(), *shop.front.gateway.addresses.values()]
     bastion.start("--metrics", f":{PORT}").apply(
         grant("api", hostPorts=[{"protocol": "TCP", "port": PORT}])
     )
