@@ -1,4 +1,4 @@
-"""Runs the sides in turn, round after round, then measures starts, the footprint and the assistant."""
+"""Runs the sides in turn, round after round, and then the other measures."""
 
 import os
 import platform
