@@ -35,9 +35,10 @@ const struct verb verbs[] = {
         .synopsis = "-f PATH... [--dry-run]",
         .summary = "Store policy, and return once it is in force",
         .details = "Applies all of the objects or none, and says how many workloads each selects.\n"
-                   "An object that names no namespace gets that of -n, else `default`.",
+                   "An object that names no namespace gets that of -n, else `default`.\n"
+                   "--dry-run stores nothing, and lists the recorded flows that it would cut.",
         .examples = {{"apply -f db.yaml", "Enforce the policies in a file"},
-                     {"apply -f policies/ --dry-run", "See what a folder would change"}},
+                     {"apply -f policies/ --dry-run", "See what a folder would change and cut"}},
         .options = OPTION_BIT(OPTION_FILE) | OPTION_BIT(OPTION_DRY_RUN),
         .required = OPTION_BIT(OPTION_FILE),
         .print = print_changes,
@@ -119,8 +120,12 @@ const struct verb verbs[] = {
         .name = "advise",
         .synopsis = "[--generate]",
         .summary = "Compare the recorded flows with policy, or write policy from them",
+        .details =
+            "Lists the flows that policy allows or lacks, and the rules that nothing has used.\n"
+            "--generate prints least-privilege policy for the flows in use, and applies nothing.",
         .options = OPTION_BIT(OPTION_GENERATE),
-        .examples = {{"advise", "What is missing, and what is in excess?"}},
+        .examples = {{"advise", "What is missing, and what is in excess?"},
+                     {"advise --generate -n shop >shop.yaml", "Write policy for one namespace"}},
     },
     {
         .name = "graph",

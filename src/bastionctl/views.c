@@ -5,6 +5,8 @@
 #include "base/mem.h"
 #include "base/text.h"
 
+#define MAX_CUTS_SHOWN 200
+
 const struct table_layout workloads_table = {
     .if_empty = "No workloads.",
     .columns = {{"NAMESPACE", "namespace"},
@@ -133,6 +135,33 @@ static void print_skipped(const cJSON *report)
         print_line("Skipped %d document%s of other kinds.", count, plural(count));
 }
 
+static void print_cut(const cJSON *cut)
+{
+    int port = number_at(cut, "port");
+    AUTO_FREE char *number = port ? xasprintf("/%d", port) : xstrdup("");
+    print_line("  %s -> %s %s%s, last seen %s: %s", text_at(cut, "from"), text_at(cut, "to"),
+               text_at(cut, "protocol"), number, text_at(cut, "lastSeen"), text_at(cut, "hint"));
+}
+
+static void print_rehearsal(const cJSON *report)
+{
+    const cJSON *cuts = member(report, "cuts");
+    int count = cJSON_GetArraySize(cuts), in_use = number_at(report, "flowsInUse");
+    if (!in_use)
+        print_line("No flow in use has been recorded, so there is nothing to rehearse it on.");
+    else if (!count)
+        print_line("It would cut none of the %d recorded flow%s in use.", in_use, plural(in_use));
+    else
+        print_line("It would cut %d of the %d recorded flow%s in use:", count, in_use,
+                   plural(in_use));
+    for (int i = 0; i < count && i < MAX_CUTS_SHOWN; i++)
+        print_cut(cJSON_GetArrayItem(cuts, i));
+    if (count > MAX_CUTS_SHOWN)
+        print_line("  and %d more; --json lists all", count - MAX_CUTS_SHOWN);
+    print_section("These have reached outside addresses, and could no longer ask their DNS servers",
+                  member(report, "losesDns"));
+}
+
 void print_changes(const cJSON *report)
 {
     bool dry_run = cJSON_IsTrue(member(report, "dryRun"));
@@ -145,6 +174,8 @@ void print_changes(const cJSON *report)
                    selection);
     }
     print_skipped(report);
+    if (dry_run)
+        print_rehearsal(report);
 }
 
 void print_reload(const cJSON *report)

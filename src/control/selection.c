@@ -92,26 +92,25 @@ char *selection_hint(const struct world *world, const struct object *object)
     return hint_at_namespaces(world, &object_subject(object)->pods);
 }
 
-static void add_new_namespaces(object_list *namespaces, const object_list *objects)
+static void add_new_objects(object_list *merged, struct table *titles, const object_list *objects)
 {
     VEC_EACH(object, *objects) {
-        if ((*object)->kind != KIND_NAMESPACE)
-            continue;
-        bool known = false;
-        VEC_EACH(namespace, *namespaces)
-            known = known || text_equal((*namespace)->name, (*object)->name);
-        if (!known)
-            VEC_PUSH(*namespaces, object_ref(*object));
+        AUTO_FREE char *title = object_title(*object);
+        if (!table_get(titles, title, strlen(title)))
+            VEC_PUSH(*merged, object_ref(*object));
+        table_put(titles, title, strlen(title), *object);
     }
 }
 
 void selection_preview(struct world *preview, const struct world *world, const object_list *applied)
 {
-    AUTO(object_list_free) object_list namespaces = {0};
-    add_new_namespaces(&namespaces, applied);
-    add_new_namespaces(&namespaces, &world->objects);
+    AUTO(object_list_free) object_list merged = {0};
+    struct table titles = {0};
+    add_new_objects(&merged, &titles, applied);
+    add_new_objects(&merged, &titles, &world->objects);
+    table_clear(&titles, NULL);
     *preview = (struct world){.mode = world->mode, .inventory = world->inventory};
-    world_set_objects(preview, &namespaces);
+    world_set_objects(preview, &merged);
 }
 
 void selection_preview_free(struct world *preview)

@@ -10,8 +10,7 @@ bool selection_needs_ignored_label(const struct world *world, const struct objec
 // Where the labels of an object that selects nothing would match, or NULL. The caller frees it.
 char *selection_hint(const struct world *world, const struct object *object);
 
-// A world to select in: the same workloads, with namespaces labelled as they would be once
-// `applied` is. It borrows the inventory.
+// The world as it would be once `applied` is. It borrows the inventory.
 void selection_preview(struct world *preview, const struct world *world,
                        const object_list *applied);
 void selection_preview_free(struct world *preview);

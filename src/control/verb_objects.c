@@ -1,4 +1,5 @@
 // The verbs that read and change the store: apply, delete, get and reload.
+#include "advise/rehearsal.h"
 #include "base/text.h"
 #include "control/selection.h"
 #include "control/verbs.h"
@@ -78,7 +79,7 @@ static void report_applied(struct call *call, const struct reading *reading,
         [STORE_CONFIGURED] = "configured",
         [STORE_UNCHANGED] = "unchanged",
     };
-    // A dry run leaves the daemon's world without the labels that its Namespace objects give.
+    // A dry run leaves the daemon's world as it was.
     struct world preview;
     selection_preview(&preview, call->backend->world, &reading->objects);
 
@@ -89,6 +90,8 @@ static void report_applied(struct call *call, const struct reading *reading,
         add_selection(entry, &preview, *object);
         cJSON_AddItemToArray(entries, entry);
     }
+    if (call->request->dry_run)
+        rehearse(report, call->backend->world, &preview, call_history(call));
     reply_row(call->reply, report);
     selection_preview_free(&preview);
 }

@@ -1,0 +1,11 @@
+// The answer of `advise --generate`.
+#pragma once
+
+#include "observe/advice.h"
+
+struct generated {
+    uint32_t allowed, left_out; // flows
+};
+
+// As YAML documents, or as one JSON List.
+struct generated generate_policy(struct advice *advice, bool as_json, struct buffer *out);

@@ -1,0 +1,64 @@
+#include "advise/rehearsal.h"
+
+#include "advise/report.h"
+
+// Gives the flow its verdict under the new policy, if that takes it from some replica.
+static bool is_cut(struct judge *now, struct judge *after, struct advised_flow *flow)
+{
+    for (uint32_t turn = 0; turn < advised_flow_turns(flow); turn++) {
+        struct connection connection = advised_flow_connection(flow, turn);
+        flow->refusal = judge_connection(after, &connection, NULL).refusal;
+        if (flow->refusal != ALLOWED &&
+            judge_connection(now, &connection, NULL).refusal == ALLOWED) {
+            flow->standing = FLOW_MISSING;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_cuts(cJSON *report, struct judge *now, struct judge *after, advised_flows *flows)
+{
+    struct buffer cuts = {0};
+    uint32_t in_use = 0;
+    buffer_text(&cuts, "[");
+    VEC_EACH(flow, *flows) {
+        if (!advised_flow_can_be_judged(flow) || !flow_is_in_use(&flow->record))
+            continue;
+        in_use++;
+        if (is_cut(now, after, flow)) {
+            buffer_text(&cuts, cuts.size > 1 ? "," : "");
+            report_add_json_flow(&cuts, after, flow);
+        }
+    }
+    buffer_text(&cuts, "]");
+    AUTO_FREE char *text = buffer_take(&cuts);
+    cJSON_AddRawToObject(report, "cuts", text);
+    cJSON_AddNumberToObject(report, "flowsInUse", in_use);
+}
+
+static bool loses_dns(struct judge *now, struct judge *after, const struct actor *actor)
+{
+    VEC_EACH(replica, actor->replicas)
+        if (may_ask_resolvers(now, *replica) && !may_ask_resolvers(after, *replica))
+            return true;
+    return false;
+}
+
+void rehearse(cJSON *report, const struct world *now, const struct world *after,
+              const struct history *history)
+{
+    AUTO(cast_free) struct cast cast, later;
+    cast_init(&cast, now, history);
+    cast_init(&later, after, history);
+    advised_flows flows = advised_flows_of(&cast, history, NULL);
+    add_cuts(report, &cast.judge, &later.judge, &flows);
+
+    AUTO_FREE enum dns_need *needs = dns_needs_of(&cast, &flows);
+    cJSON *losers = cJSON_AddArrayToObject(report, "losesDns");
+    VEC_EACH(actor, cast.actors)
+        if (needs[(*actor)->index] == DNS_NEEDED && loses_dns(&cast.judge, &later.judge, *actor))
+            cJSON_AddItemToArray(losers, cJSON_CreateString((*actor)->party->title));
+    cJSON_AddNumberToObject(report, "watchedSeconds", (double)history->watched_seconds);
+    VEC_FREE(flows);
+}
