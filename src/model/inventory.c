@@ -79,6 +79,12 @@ bool inventory_is_host_address(const struct inventory *inventory, const struct i
     return false;
 }
 
+struct workload *inventory_workload_of(const struct inventory *inventory, unsigned ifindex)
+{
+    const struct link *link = inventory_find_link(inventory, ifindex);
+    return link ? link->workload : NULL;
+}
+
 const struct bridge *inventory_find_bridge(const struct inventory *inventory, unsigned ifindex)
 {
     VEC_EACH(bridge, inventory->bridges)

@@ -140,6 +140,7 @@ void workload_free(struct workload *workload);
 struct workload *inventory_find_address(const struct inventory *inventory, const struct ip *ip);
 struct link *inventory_find_link_at(const struct inventory *inventory, const struct ip *ip);
 struct link *inventory_find_link(const struct inventory *inventory, unsigned ifindex);
+struct workload *inventory_workload_of(const struct inventory *inventory, unsigned ifindex);
 const struct bridge *inventory_find_bridge(const struct inventory *inventory, unsigned ifindex);
 // The host's address on the subnet of a workload's.
 struct ip inventory_gateway(const struct inventory *inventory, const struct ip *address);

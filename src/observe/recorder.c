@@ -3,6 +3,8 @@
 #include <linux/if_ether.h>
 #include <time.h>
 
+#include "compile/verdict.h"
+
 // The kernel tells of a flow's last packets at its next sweep, when the link may be gone.
 #define LINK_MEMORY_SECONDS 120
 #define SPARE_LINKS 256
@@ -59,9 +61,9 @@ static void remember_link(struct recorder *recorder, unsigned ifindex, const str
 // NULL if nobody knows any more.
 static struct party *party_of_link(struct recorder *recorder, unsigned ifindex, uint32_t now)
 {
-    const struct link *link = inventory_find_link(recorder->world->inventory, ifindex);
-    if (link && link->workload) {
-        struct party *party = history_party(&recorder->history, link->workload, now);
+    const struct workload *workload = inventory_workload_of(recorder->world->inventory, ifindex);
+    if (workload) {
+        struct party *party = history_party(&recorder->history, workload, now);
         remember_link(recorder, ifindex, party, now);
         return party;
     }
@@ -98,6 +100,27 @@ static uint8_t fold_of(const struct tally_key *key)
     return outside | (key->detail == TALLY_NO_ADDRESS ? 0 : FOLDED_PORT);
 }
 
+static struct connection_end end_of(const struct world *world, unsigned ifindex,
+                                    const struct ip *address)
+{
+    const struct workload *workload = inventory_workload_of(world->inventory, ifindex);
+    return (struct connection_end){workload, workload ? NULL : address};
+}
+
+// The kernel judges a connection that is older than Bastion only at its next packet.
+static enum refusal_reason judge_idle(const struct world *world, const struct tally_key *key)
+{
+    const struct ip from = ip_from_bytes(AF_INET6, &key->from),
+                    to = ip_from_bytes(AF_INET6, &key->to);
+    struct connection connection = {end_of(world, key->from_ifindex, &from),
+                                    end_of(world, key->to_ifindex, &to), key->protocol, key->port};
+    AUTO(judge_free) struct judge judge = {world};
+    connection_choose_addresses(&connection);
+    enum refusal_reason refusal = judge_connection(&judge, &connection, NULL).refusal;
+    // Such a connection to the host is kept.
+    return refusal == REFUSED_HOST ? ALLOWED : refusal;
+}
+
 void recorder_take(struct recorder *recorder, const struct tally_key *key,
                    const struct tally *counts, uint32_t now, struct flow_listener listener)
 {
@@ -117,8 +140,10 @@ void recorder_take(struct recorder *recorder, const struct tally_key *key,
         .first_seen = now,
         .last_seen = now,
     };
-    if (key->reason == NOT_JUDGED)
-        seen.name.reason = ALLOWED;
+    if (key->reason == NOT_JUDGED) {
+        seen.name.reason = judge_idle(recorder->world, key);
+        seen.name.enforced = seen.name.reason != ALLOWED && recorder->world->mode != MODE_AUDIT;
+    }
     name_peer(recorder, &seen, FOLDED_FROM, key->from_ifindex, &key->from);
     name_peer(recorder, &seen, FOLDED_TO, key->to_ifindex, &key->to);
 

@@ -41,19 +41,13 @@ static bool take_line(struct refusal_log *log, const struct tally_key *key)
     return true;
 }
 
-static const struct workload *workload_at(const struct world *world, unsigned ifindex)
-{
-    const struct link *link = ifindex ? inventory_find_link(world->inventory, ifindex) : NULL;
-    return link ? link->workload : NULL;
-}
-
 // Names the policies that isolate the end which refused it.
 static void add_policies(struct buffer *line, const struct world *world,
                          const struct tally_key *key)
 {
     bool is_ingress = key->reason == REFUSED_INGRESS;
     const struct workload *workload =
-        workload_at(world, is_ingress ? key->to_ifindex : key->from_ifindex);
+        inventory_workload_of(world->inventory, is_ingress ? key->to_ifindex : key->from_ifindex);
     if (workload)
         explain_isolation(world, workload, is_ingress ? INGRESS : EGRESS, line);
 }
