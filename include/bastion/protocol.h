@@ -58,6 +58,7 @@ enum field_tag {
     FIELD_DENIED,
     FIELD_GENERATE,
     FIELD_LIFT,
+    FIELD_EXTERNAL,
 };
 
 enum exit_status {

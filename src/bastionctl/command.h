@@ -18,6 +18,8 @@ enum option_id {
     OPTION_GENERATE,
     OPTION_FORMAT,
     OPTION_LIFT,
+    OPTION_EXTERNAL,
+    OPTION_MODE,
     FIRST_GLOBAL_OPTION,
     OPTION_NAMESPACE = FIRST_GLOBAL_OPTION,
     OPTION_JSON,
@@ -58,7 +60,7 @@ struct verb {
     unsigned min_arguments, max_arguments;
     // Further rules of usage, and what the daemon is told beyond what was typed. May be NULL.
     int (*prepare)(struct command *command, struct error *error);
-    // Appends the rows of the answer. NULL: the daemon does.
+    // Appends the rows of the answer if -f is given. Otherwise, or if it is NULL, the daemon does.
     enum exit_status (*run_locally)(const struct command *command, cJSON *rows,
                                     struct error *error);
     // The answer is a list, which people see as a table, or a single row. With neither, it is text.

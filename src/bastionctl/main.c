@@ -25,8 +25,9 @@ static enum exit_status answer_verb(const struct command *command, struct error 
 {
     const struct verb *verb = command->verb;
     struct answer answer = {must_allocate(cJSON_CreateArray())};
-    enum exit_status status = verb->run_locally ? verb->run_locally(command, answer.rows, error)
-                                                : ask_daemon(command, &answer, error);
+    enum exit_status status = verb->run_locally && command->files.count
+                                  ? verb->run_locally(command, answer.rows, error)
+                                  : ask_daemon(command, &answer, error);
     if (!*error->text)
         print_answer(command, &answer);
     cJSON_Delete(answer.rows);

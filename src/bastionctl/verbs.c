@@ -1,6 +1,7 @@
 // The one table from which parsing, dispatch and help all work.
 #include "bastionctl/command.h"
 #include "bastionctl/files.h"
+#include "bastionctl/offline.h"
 #include "bastionctl/views.h"
 
 static int prepare_delete(struct command *command, struct error *error)
@@ -85,22 +86,33 @@ const struct verb verbs[] = {
     },
     {
         .name = "explain",
-        .synopsis = "FROM TO PORT[/udp|/sctp]",
+        .synopsis = "FROM TO PORT[/udp|/sctp] [-f PATH...] [--mode standard|strict]",
         .summary = "Give the verdict on a connection, and the rules behind it",
         .details = "An end is NAME, NAMESPACE/NAME or an address. Exits with 0 if the connection "
-                   "is\nallowed, and 1 if it is refused.",
+                   "is\nallowed, and 1 if it is refused. With -f it reads workloads and policy "
+                   "from\nthe files, needs no daemon, and takes a Service (NAME.svc) as TO.",
         .examples = {{"explain shop/api shop/db 6379", "May api reach db?"},
-                     {"explain web 192.0.2.53 53/udp", "May web ask that DNS server?"}},
+                     {"explain web 192.0.2.53 53/udp", "May web ask that DNS server?"},
+                     {"explain web db.svc 5432 -f manifests/", "In CI, by way of a Service"}},
+        .options = OPTION_BIT(OPTION_FILE) | OPTION_BIT(OPTION_MODE),
         .min_arguments = 3,
         .max_arguments = 3,
+        .prepare = offline_check_usage,
+        .run_locally = offline_explain,
         .print = print_explanation,
     },
     {
         .name = "connectivity",
-        .synopsis = "[-f PATH...]",
+        .synopsis = "[--external] [-f PATH...] [--mode standard|strict]",
         .summary = "List who can reach whom, as policy has it",
-        .options = OPTION_BIT(OPTION_FILE),
-        .examples = {{"connectivity", "On this host"}},
+        .details = "Replicas count as one workload. With -f it reads workloads and policy from\n"
+                   "Kubernetes manifests and Compose files, and needs no daemon and no root.",
+        .examples = {{"connectivity -n shop", "To and from one namespace on this host"},
+                     {"connectivity --external", "Who can reach the internet, too?"},
+                     {"connectivity -f compose.yaml -f policies/", "In CI, before anything runs"}},
+        .options = OPTION_BIT(OPTION_FILE) | OPTION_BIT(OPTION_EXTERNAL) | OPTION_BIT(OPTION_MODE),
+        .prepare = offline_check_usage,
+        .run_locally = offline_connectivity,
     },
     {
         .name = "flows",

@@ -70,6 +70,9 @@ static int take_field(struct request *request, struct field_header field, char *
     case FIELD_GENERATE:
         request->generate = true;
         return 0;
+    case FIELD_EXTERNAL:
+        request->external = true;
+        return 0;
     case FIELD_LIFT:
         request->lift = true;
         return 0;

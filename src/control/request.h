@@ -18,7 +18,7 @@ struct request {
     unsigned argument_count;
     source_list files;
     unsigned long wait_ms, since_seconds;
-    bool dry_run, follow, json, denied, generate, lift;
+    bool dry_run, follow, json, denied, generate, lift, external;
 };
 
 // Where the next bytes go. It is empty once the request is whole.

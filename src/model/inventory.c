@@ -18,6 +18,30 @@ void workload_free(struct workload *workload)
     free(workload);
 }
 
+int workload_order(const void *a, const void *b)
+{
+    const struct workload *left = *(struct workload *const *)a;
+    const struct workload *right = *(struct workload *const *)b;
+    int order = strcmp(left->namespace, right->namespace);
+    order = order ? order : strcmp(left->name, right->name);
+    return order ? order : strcmp(left->id, right->id);
+}
+
+const char *workload_group_name(const struct workload *workload)
+{
+    return workload->service ?: workload->name;
+}
+
+bool workloads_share_network(const struct workload *a, const struct workload *b)
+{
+    VEC_EACH(left, a->links)
+        VEC_EACH(right, b->links)
+            if ((*left)->kind == HOST_LINK || (*right)->kind == HOST_LINK ||
+                (*left)->bridge_ifindex == (*right)->bridge_ifindex)
+                return true;
+    return false;
+}
+
 void inventory_free(struct inventory *inventory)
 {
     if (!inventory)

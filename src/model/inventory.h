@@ -136,6 +136,12 @@ struct inventory {
 
 void inventory_free(struct inventory *inventory);
 void workload_free(struct workload *workload);
+// For sorting pointers to workloads by namespace and name.
+int workload_order(const void *a, const void *b);
+// The name of its service, if it is a replica of one, or else its own.
+const char *workload_group_name(const struct workload *workload);
+// The host's namespace reaches every network.
+bool workloads_share_network(const struct workload *a, const struct workload *b);
 // These return NULL if there is none.
 struct workload *inventory_find_address(const struct inventory *inventory, const struct ip *ip);
 struct link *inventory_find_link_at(const struct inventory *inventory, const struct ip *ip);

@@ -51,6 +51,19 @@ void labels_set_all(label_set *labels, const label_set *from)
         labels_set(labels, label->key, label->value);
 }
 
+void labels_remove(label_set *labels, const char *key)
+{
+    bool found = false;
+    uint32_t at = position(labels, key, &found);
+    if (!found)
+        return;
+    free(labels->items[at].key);
+    free(labels->items[at].value);
+    labels->count--;
+    memmove(&labels->items[at], &labels->items[at + 1],
+            (labels->count - at) * sizeof(struct label));
+}
+
 void labels_free(label_set *labels)
 {
     VEC_EACH(label, *labels) {

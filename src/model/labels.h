@@ -32,6 +32,7 @@ const char *labels_get(const label_set *labels, const char *key);
 // Copies both, and replaces an earlier value.
 void labels_set(label_set *labels, const char *key, const char *value);
 void labels_set_all(label_set *labels, const label_set *from);
+void labels_remove(label_set *labels, const char *key);
 void labels_free(label_set *labels);
 
 bool selector_matches(const selector *requirements, const label_set *labels);

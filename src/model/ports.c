@@ -1,6 +1,7 @@
 #include "model/ports.h"
 
 #include <strings.h>
+#include <sys/param.h>
 
 #include "base/text.h"
 
@@ -49,6 +50,20 @@ bool ports_overlap(const port_set *a, const port_set *b)
         if (overlaps_span(larger, *span))
             return true;
     return false;
+}
+
+port_set ports_common(const port_set *a, const port_set *b)
+{
+    port_set common = {0};
+    for (uint32_t i = 0, j = 0; i < a->count && j < b->count;) {
+        struct port_span left = a->items[i], right = b->items[j];
+        struct port_span both = {MAX(left.first, right.first), MIN(left.last, right.last)};
+        if (both.first <= both.last)
+            VEC_PUSH(common, both);
+        i += left.last == both.last;
+        j += right.last == both.last;
+    }
+    return common;
 }
 
 bool ports_are_all(const port_set *set)

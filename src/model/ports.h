@@ -22,6 +22,8 @@ typedef VEC(struct port_span) port_set;
 void ports_normalise(port_set *set);
 bool ports_contain(const port_set *set, uint8_t protocol, uint16_t port);
 bool ports_overlap(const port_set *a, const port_set *b);
+// The caller frees it.
+port_set ports_common(const port_set *a, const port_set *b);
 bool ports_are_all(const port_set *set);
 
 // "TCP", "UDP", "SCTP", "ICMP" or "ICMPv6"; NULL for the others.

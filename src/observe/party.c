@@ -7,7 +7,7 @@
 
 const char *party_name_of(const struct workload *workload)
 {
-    return workload->service ?: workload->name;
+    return workload_group_name(workload);
 }
 
 char *party_title_of(const struct workload *workload)

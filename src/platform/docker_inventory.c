@@ -305,15 +305,6 @@ static void draft_free(void *pointer)
     free(draft);
 }
 
-static int by_name(const void *a, const void *b)
-{
-    const struct workload *left = *(struct workload *const *)a;
-    const struct workload *right = *(struct workload *const *)b;
-    int order = strcmp(left->namespace, right->namespace);
-    order = order ? order : strcmp(left->name, right->name);
-    return order ? order : strcmp(left->id, right->id);
-}
-
 static int by_ifindex(const void *a, const void *b)
 {
     unsigned left = (*(struct link *const *)a)->ifindex;
@@ -335,8 +326,8 @@ struct inventory *docker_inventory(const struct inventory_sources *sources, uint
         TABLE_EACH(entry, &sources->docker->containers)
             add_container(&assembly, entry->value);
     VEC_SORT(inventory->links, by_ifindex);
-    VEC_SORT(inventory->workloads, by_name);
-    VEC_SORT(inventory->coming_capturers, by_name);
+    VEC_SORT(inventory->workloads, workload_order);
+    VEC_SORT(inventory->coming_capturers, workload_order);
     VEC_EACH(workload, inventory->workloads)
         complete(&assembly, find_draft(&assembly, (*workload)->id));
     string_list_sort(&inventory->problems);

@@ -8,7 +8,7 @@
 #define POLICY_MAX_VALUES 1000000
 
 #define POLICY_MAX_DEPTH 64
-#define POLICY_MAX_NAMESPACE_LABELS 1000
+#define POLICY_MAX_LABELS 1000
 
 // For all that is read together, and for all that is stored.
 #define POLICY_MAX_TOTAL_SIZE (64 << 20)

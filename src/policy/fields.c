@@ -50,6 +50,11 @@ static int fail_unknown_field(const struct origin *origin, const struct node *me
                    member->key, what, known.text);
 }
 
+int check_map(const struct origin *origin, const struct node *node)
+{
+    return !node || node->type == NODE_MAP ? 0 : fail_type(origin, node, node->key, "a map");
+}
+
 int read_fields(const struct origin *origin, const struct node *map, const char *what,
                 const struct field *fields, size_t count)
 {

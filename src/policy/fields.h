@@ -16,6 +16,9 @@ int read_fields(const struct origin *origin, const struct node *map, const char 
     read_fields(origin, map, what, (const struct field[]){__VA_ARGS__},                            \
                 ARRAY_SIZE(((const struct field[]){__VA_ARGS__})))
 
+// For a map whose other fields are not our business.
+int check_map(const struct origin *origin, const struct node *node);
+
 typedef int item_reader(const struct origin *origin, const struct node *item, void *target);
 
 // Each item bears the list's key, for messages.

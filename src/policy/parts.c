@@ -56,6 +56,24 @@ int read_object_name(const struct origin *origin, const struct node *node, const
                    node->text, MAX_NAME_LENGTH);
 }
 
+int check_metadata(const struct origin *origin, const struct node *metadata)
+{
+    return READ_FIELDS(origin, metadata, "metadata", {"name", NULL}, {"namespace"}, {"labels"},
+                       {"annotations"}, {"generateName"}, {"uid"}, {"selfLink"},
+                       {"resourceVersion"}, {"generation"}, {"creationTimestamp"},
+                       {"deletionTimestamp"}, {"deletionGracePeriodSeconds"}, {"finalizers"},
+                       {"ownerReferences"}, {"managedFields"}, {"clusterName"});
+}
+
+int read_own_namespace(const struct origin *origin, const struct node *metadata, const char **name)
+{
+    const struct node *node = node_member(metadata, "namespace");
+    // Templates often leave an empty one, which Kubernetes takes as none.
+    if (node && node->type == NODE_STRING && !*node->text)
+        return 0;
+    return read_namespace_name(origin, node, name);
+}
+
 static int check_label_key(const struct origin *origin, const char *key, unsigned line)
 {
     return *key ? 0 : fail_at(origin, line, "a label's key is missing or empty");
@@ -70,9 +88,8 @@ static int read_label(const struct origin *origin, const struct node *member, co
 static int add_label(const struct origin *origin, const struct node *member, void *target)
 {
     label_set *labels = target;
-    if (labels->count == POLICY_MAX_NAMESPACE_LABELS)
-        return fail_at(origin, member->line, "too many labels: the limit is %d",
-                       POLICY_MAX_NAMESPACE_LABELS);
+    if (labels->count == POLICY_MAX_LABELS)
+        return fail_at(origin, member->line, "too many labels: the limit is %d", POLICY_MAX_LABELS);
     const char *value = NULL;
     int err = read_label(origin, member, &value);
     if (!err)
@@ -95,6 +112,11 @@ static int add_match_label(const struct origin *origin, const struct node *membe
     VEC_PUSH(requirement.values, xstrdup(value));
     VEC_PUSH(*(selector *)target, requirement);
     return 0;
+}
+
+int read_match_labels(const struct origin *origin, const struct node *node, selector *requirements)
+{
+    return read_map(origin, node, add_match_label, requirements);
 }
 
 static int add_value(const struct origin *origin, const struct node *item, void *target)
@@ -144,7 +166,7 @@ int read_selector(const struct origin *origin, const struct node *node, selector
     const struct node *labels = NULL, *expressions = NULL;
     int err = READ_FIELDS(origin, node, node->key, {"matchLabels", &labels},
                           {"matchExpressions", &expressions});
-    err = err ? err : read_map(origin, labels, add_match_label, requirements);
+    err = err ? err : read_match_labels(origin, labels, requirements);
     return err ? err : read_list(origin, expressions, add_match_expression, requirements);
 }
 
@@ -202,18 +224,25 @@ static int read_port_range(const struct origin *origin, const struct node *start
     return err;
 }
 
-int read_port(const struct origin *origin, const struct node *node, struct rule_port *port)
+int read_protocol(const struct origin *origin, const struct node *node, uint8_t *protocol)
 {
     static const char *const protocols[] = {"TCP", "UDP", "SCTP", NULL};
-    const struct node *protocol = NULL, *start = NULL, *end = NULL;
     unsigned chosen = 0;
+    int err = read_choice(origin, node, protocols, &chosen);
+    *protocol = protocol_from_name(protocols[chosen]);
+    return err;
+}
+
+int read_port(const struct origin *origin, const struct node *node, struct rule_port *port)
+{
+    const struct node *protocol = NULL, *start = NULL, *end = NULL;
+    uint8_t chosen = 0;
     int err = READ_FIELDS(origin, node, "a port", {"protocol", &protocol}, {"port", &start},
                           {"endPort", &end});
-    err = err ? err : read_choice(origin, protocol, protocols, &chosen);
+    err = err ? err : read_protocol(origin, protocol, &chosen);
     if (err)
         return err;
-    *port =
-        (struct rule_port){.protocol = protocol_from_name(protocols[chosen]), .line = node->line};
+    *port = (struct rule_port){.protocol = chosen, .line = node->line};
     bool is_named = start && start->type == NODE_STRING;
     if (end && (!start || is_named))
         return fail_at(origin, end->line, "endPort needs a port that is a number");

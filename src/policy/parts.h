@@ -8,9 +8,17 @@
 bool is_namespace_name(const char *name);
 int read_namespace_name(const struct origin *origin, const struct node *node, const char **name);
 int read_object_name(const struct origin *origin, const struct node *node, const char **name);
+// Fails for a field that Kubernetes' `metadata` does not have.
+int check_metadata(const struct origin *origin, const struct node *metadata);
+// That of `metadata`, if it names one.
+int read_own_namespace(const struct origin *origin, const struct node *metadata, const char **name);
 int read_labels(const struct origin *origin, const struct node *node, label_set *labels);
+// A map of labels, all of which a workload must have.
+int read_match_labels(const struct origin *origin, const struct node *node, selector *requirements);
 int read_selector(const struct origin *origin, const struct node *node, selector *requirements);
 // The `subject` of Bastion's own kinds.
 int read_subject(const struct origin *origin, const struct node *node, struct subject *subject);
+// TCP, if it is absent.
+int read_protocol(const struct origin *origin, const struct node *node, uint8_t *protocol);
 // A map of `protocol`, `port` and `endPort`. It allocates a name only if it succeeds.
 int read_port(const struct origin *origin, const struct node *node, struct rule_port *port);

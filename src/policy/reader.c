@@ -8,6 +8,7 @@
 #include "policy/bounds.h"
 #include "policy/document.h"
 #include "policy/kinds.h"
+#include "policy/others.h"
 #include "policy/parts.h"
 #include "policy/sources.h"
 #include "policy/spelling.h"
@@ -17,7 +18,8 @@
 
 struct reader {
     struct origin origin;
-    const char *namespace; // that the user asked for, or NULL
+    const char *namespace;                // that the user asked for, or NULL
+    const struct other_documents *others; // or NULL
     struct reading reading;
     struct table titles; // to the objects read so far
 };
@@ -38,19 +40,17 @@ static void reader_free(struct reader *reader)
     table_clear(&reader->titles, NULL);
 }
 
-static int read_own_namespace(const struct reader *reader, const struct node *node, char **result)
+static int read_object_namespace(const struct reader *reader, const struct node *metadata,
+                                 char **result)
 {
     const char *name = reader->namespace ? reader->namespace : DEFAULT_NAMESPACE;
-    // Templates often leave an empty one, which Kubernetes takes as none.
-    if (node && (node->type != NODE_STRING || *node->text)) {
-        int err = read_namespace_name(&reader->origin, node, &name);
-        if (err)
-            return err;
-        if (reader->namespace && !text_equal(name, reader->namespace))
-            return fail_at(&reader->origin, node->line,
-                           "this object is in the namespace \"%s\", but \"%s\" was asked for", name,
-                           reader->namespace);
-    }
+    int err = read_own_namespace(&reader->origin, metadata, &name);
+    if (err)
+        return err;
+    if (reader->namespace && !reader->others && !text_equal(name, reader->namespace))
+        return fail_at(&reader->origin, node_member(metadata, "namespace")->line,
+                       "this object is in the namespace \"%s\", but \"%s\" was asked for", name,
+                       reader->namespace);
     *result = xstrdup(name);
     return 0;
 }
@@ -59,12 +59,8 @@ static int read_metadata(const struct reader *reader, const struct node *metadat
                          struct object *object)
 {
     const struct origin *origin = &reader->origin;
-    const struct node *name = NULL, *namespace = NULL;
-    int err = READ_FIELDS(origin, metadata, "metadata", {"name", &name}, {"namespace", &namespace},
-                          {"labels"}, {"annotations"}, {"generateName"}, {"uid"}, {"selfLink"},
-                          {"resourceVersion"}, {"generation"}, {"creationTimestamp"},
-                          {"deletionTimestamp"}, {"deletionGracePeriodSeconds"}, {"finalizers"},
-                          {"ownerReferences"}, {"managedFields"}, {"clusterName"});
+    const struct node *name = node_member(metadata, "name");
+    int err = check_metadata(origin, metadata);
     if (!err && !name)
         return fail_at(origin, metadata ? metadata->line : object->line, "a %s needs metadata.name",
                        object_kind_name(object->kind));
@@ -76,7 +72,7 @@ static int read_metadata(const struct reader *reader, const struct node *metadat
         return err;
     object->name = xstrdup(text);
     return kind_of(object->kind)->namespaced
-               ? read_own_namespace(reader, namespace, &object->namespace)
+               ? read_object_namespace(reader, metadata, &object->namespace)
                : 0;
 }
 
@@ -172,6 +168,9 @@ static int read_document(struct reader *reader, const struct node *document, str
                        document->type == NODE_LIST ? "a bare list" : "plain text");
     // For every kind, or a missing "---" could hide a policy in a document that is skipped.
     int err = check_unique_keys(origin, document, false);
+    const struct other_documents *others = reader->others;
+    if (!err && others && !*type.kind && others->is_untyped(document))
+        return others->take_untyped(others->context, origin, document);
     err = err ? err : read_type(origin, document, &type);
     if (err)
         return err;
@@ -185,7 +184,8 @@ static int read_document(struct reader *reader, const struct node *document, str
     if (err || kind)
         return err ? err : read_object(reader, document, kind);
     reader->reading.skipped++;
-    return 0;
+    return others ? others->take(others->context, origin, document, type.api_version, type.kind)
+                  : 0;
 }
 
 static int take_document(void *reader, const struct node *document)
@@ -200,7 +200,9 @@ static int read_source(struct reader *reader, const struct source_file *source)
     if (err || !source->size)
         return err;
     AUTO(tree_clear)
-    struct tree tree = {reader->origin, {POLICY_MAX_VALUES, POLICY_MAX_FILE_SIZE}};
+    struct tree tree = {reader->origin,
+                        {POLICY_MAX_VALUES, POLICY_MAX_FILE_SIZE},
+                        .takes_compose_tags = reader->others};
     struct cursor cursor = {source->text, source->text + source->size, 1};
     struct document_sink sink = {reader, take_document};
     // JSON goes first, since YAML lacks streams of objects and surrogate pairs.
@@ -208,12 +210,14 @@ static int read_source(struct reader *reader, const struct source_file *source)
     return err ? err : yaml_parse_stream(&tree, cursor, sink);
 }
 
-int policy_read(const source_list *sources, const char *namespace, struct reading *reading,
-                struct error *error)
+int policy_read_among(const source_list *sources, const char *namespace,
+                      const struct other_documents *others, struct reading *reading,
+                      struct error *error)
 {
     if (namespace && !is_namespace_name(namespace))
         return fail(error, -EINVAL, "\"%.80s\" cannot be a namespace", namespace);
-    AUTO(reader_free) struct reader reader = {.origin.error = error, .namespace = namespace};
+    AUTO(reader_free)
+    struct reader reader = {.origin.error = error, .namespace = namespace, .others = others};
     VEC_EACH(source, *sources) {
         int err = read_source(&reader, source);
         if (err)
@@ -222,6 +226,12 @@ int policy_read(const source_list *sources, const char *namespace, struct readin
     *reading = reader.reading;
     reader.reading = (struct reading){0};
     return 0;
+}
+
+int policy_read(const source_list *sources, const char *namespace, struct reading *reading,
+                struct error *error)
+{
+    return policy_read_among(sources, namespace, NULL, reading, error);
 }
 
 int policy_restore(const char *document, const char *file, unsigned line, struct object **object,

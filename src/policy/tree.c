@@ -26,7 +26,9 @@ void tree_clear(struct tree *tree)
         free(*block);
     VEC_FREE(tree->blocks);
     VEC_FREE(tree->pending);
-    *tree = (struct tree){.origin = tree->origin, .allowance = tree->allowance};
+    *tree = (struct tree){.origin = tree->origin,
+                          .allowance = tree->allowance,
+                          .takes_compose_tags = tree->takes_compose_tags};
 }
 
 static void *allocate(struct tree *tree, size_t size)
@@ -62,6 +64,23 @@ void tree_adopt(struct tree *tree, struct node *parent, uint32_t first)
     if (size)
         parent->items = memcpy(allocate(tree, size), &tree->pending.items[first], size);
     tree->pending.count = first;
+}
+
+struct node tree_copy_node(struct tree *tree, const struct node *node)
+{
+    struct node copy = *node;
+    copy.key = node->key ? tree_copy_text(tree, node->key, strlen(node->key)) : NULL;
+    if (node->type < NODE_LIST) {
+        copy.text = tree_copy_text(tree, node->text, strlen(node->text));
+        return copy;
+    }
+    uint32_t first = tree->pending.count;
+    VEC_EACH(item, *node) {
+        struct node child = tree_copy_node(tree, item);
+        VEC_PUSH(tree->pending, child);
+    }
+    tree_adopt(tree, &copy, first);
+    return copy;
 }
 
 int tree_admit(struct tree *tree, unsigned line, unsigned depth, size_t text_size)

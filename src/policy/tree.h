@@ -15,6 +15,13 @@ enum node_type {
     NODE_MAP,
 };
 
+// Compose's tags, which say how a value meets that of an earlier file.
+enum node_tag {
+    TAG_NONE,
+    TAG_RESET,
+    TAG_OVERRIDE,
+};
+
 // Kept small, since a large policy has a hundred thousand of them.
 struct node {
     const char *key; // NULL unless it is a member of a map
@@ -23,9 +30,10 @@ struct node {
         const struct node *items; // of a list or map, for VEC_EACH; aliases share them
     };
     uint32_t line;       // of the key, if it has one
-    uint32_t count : 28; // of items
+    uint32_t count : 26; // of items
     uint32_t type : 3;
     uint32_t is_true : 1;
+    uint32_t tag : 2;
 };
 
 // Where a document came from, and where to say what is wrong with it.
@@ -46,6 +54,7 @@ struct allowance {
 struct tree {
     struct origin origin;
     struct allowance allowance;
+    bool takes_compose_tags;
     VEC(struct node) pending; // the children so far of the lists and maps that are still open
     VEC(char *) blocks;
     char *room;
@@ -57,6 +66,8 @@ struct tree {
 void tree_clear(struct tree *tree);
 // `text` must hold no NUL.
 const char *tree_copy_text(struct tree *tree, const char *text, size_t length);
+// A copy, with all that is below it, that lasts as long as `tree`.
+struct node tree_copy_node(struct tree *tree, const struct node *node);
 // Gives `parent` the pending nodes from `first` on.
 void tree_adopt(struct tree *tree, struct node *parent, uint32_t first);
 // Counts one more value against the limits, and fails with -E2BIG beyond them.

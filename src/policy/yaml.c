@@ -120,6 +120,15 @@ static void type_plain_scalar(struct node *node)
         node->text = merge_key;
 }
 
+static enum node_tag compose_tag(const struct parser *parser, const yaml_char_t *tag)
+{
+    if (!tag || !parser->tree->takes_compose_tags)
+        return TAG_NONE;
+    if (text_equal((const char *)tag, "!reset"))
+        return TAG_RESET;
+    return text_equal((const char *)tag, "!override") ? TAG_OVERRIDE : TAG_NONE;
+}
+
 static int parse_scalar(struct parser *parser, struct node *node)
 {
     const struct origin *origin = &parser->tree->origin;
@@ -130,6 +139,8 @@ static int parse_scalar(struct parser *parser, struct node *node)
         return fail_at(origin, node->line, "a string holds a NUL character");
     node->type = NODE_STRING;
     node->text = tree_copy_text(parser->tree, text, length);
+    node->tag = compose_tag(parser, parser->event.data.scalar.tag);
+    tag = node->tag ? NULL : tag;
 
     if (tag ? IS_ONE_OF(tag, YAML_INT_TAG, YAML_FLOAT_TAG, YAML_BOOL_TAG, YAML_NULL_TAG,
                         "tag:yaml.org,2002:merge")
@@ -223,6 +234,8 @@ static int parse_children(struct parser *parser, unsigned depth, struct node *pa
     struct tree *tree = parser->tree;
     bool is_map = parser->event.type == YAML_MAPPING_START_EVENT;
     yaml_event_type_t closing = is_map ? YAML_MAPPING_END_EVENT : YAML_SEQUENCE_END_EVENT;
+    parent->tag = compose_tag(parser, is_map ? parser->event.data.mapping_start.tag
+                                             : parser->event.data.sequence_start.tag);
     uint32_t first = tree->pending.count;
     struct node merged = {0};
     int err = 0;

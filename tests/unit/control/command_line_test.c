@@ -21,7 +21,7 @@ static void bad_usage_is_named_and_never_reaches_the_daemon(UNUSED void **state)
         {"delete grant vpn -f -", "KIND and NAME"},
         {"delete grant vpn --dry-run", "delete does not take --dry-run"},
         {"explain api", "Usage: bastionctl explain FROM TO"},
-        {"explain api db 80 -f -", "explain does not take --filename"},
+        {"explain api db 80 --mode strict", "--mode needs -f"},
         {"flows --verdict maybe", "allow|deny|would-deny"},
         {"flows --since yesterday", "'yesterday'"},
         {"flows --since 0", "'0'"},

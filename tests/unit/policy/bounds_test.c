@@ -65,7 +65,7 @@ static void counts_are_bounded(UNUSED void **state)
     assert_repetition_refused("", "---\n{apiVersion: v1, kind: Namespace, metadata: {name: n#}}\n",
                               POLICY_MAX_OBJECTS + 1, "too many objects");
     assert_repetition_refused("apiVersion: v1\nkind: Namespace\nmetadata:\n name: a\n labels:\n",
-                              "  k#: v\n", POLICY_MAX_NAMESPACE_LABELS + 1, "too many labels");
+                              "  k#: v\n", POLICY_MAX_LABELS + 1, "too many labels");
 }
 
 static void a_duplicate_is_found_among_many_keys(UNUSED void **state)

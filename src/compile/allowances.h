@@ -1,0 +1,22 @@
+// The ports that a workload's policies allow, for many other ends at once.
+#pragma once
+
+#include "compile/clauses.h"
+#include "compile/port_pool.h"
+#include "compile/rights.h"
+
+typedef VEC(struct connection_end) end_list;
+
+// Set the first three, and zero the rest.
+struct allowances {
+    const struct world *world;
+    const end_list *ends;
+    struct port_pool *pool;
+    struct table openings; // by rule
+    struct table rows;     // by the openings that they sum
+};
+
+// An id for each end, or NULL if the workload is open in that direction. It lasts until the free.
+const ports_id *allowances_of(struct allowances *allowances, const struct workload *workload,
+                              const struct rights *rights, enum direction direction);
+void allowances_free(struct allowances *allowances);
