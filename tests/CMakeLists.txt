@@ -26,6 +26,7 @@ foreach(source ${unit_tests})
 endforeach()
 
 add_subdirectory(bpf)
+add_subdirectory(graph)
 
 # glibc counts what its thread cache holds as allocated.
 set_tests_properties(platform_churn_test PROPERTIES

@@ -145,7 +145,8 @@ const struct verb verbs[] = {
         .summary = "Draw the recorded flows and policy",
         .options = OPTION_BIT(OPTION_FORMAT),
         .required = OPTION_BIT(OPTION_FORMAT),
-        .examples = {{"graph --format html >graph.html", "A page that needs no network"}},
+        .examples = {{"graph --format html >graph.html", "A page that needs no network"},
+                     {"graph --format dot -n shop | dot -Tsvg >shop.svg", "One namespace"}},
     },
     {
         .name = "label",

@@ -135,6 +135,19 @@ stage_fuzz() {
     "$run_ctest" "$build/fuzz" fuzz
 }
 
+stage_graph() {
+    provide <<'END'
+chromium  chromium
+dot       graphviz
+eslint    eslint
+ip        iproute2
+END
+    provide_venv
+    # Debian's eslint needs Debian's modules, where a Node.js from elsewhere does not look.
+    NODE_PATH=/usr/share/nodejs eslint --format unix src/graph/page
+    "$sandbox" "$venv/bin/python" -m pytest --basetemp "$build/graph" tests/graph
+}
+
 # The guest's console is a terminal, and colour would hide its skips from the summary.
 e2e=("$sandbox" "$venv/bin/python" -m pytest --color=no tests/e2e)
 
