@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 4.4)
 project(bastion VERSION 0.1.0 LANGUAGES C)
 
 option(BASTION_TESTS "Build the unit and BPF tests" OFF)
@@ -14,7 +14,13 @@ endif()
 string(REPLACE "-DNDEBUG" "" CMAKE_C_FLAGS_RELWITHDEBINFO "${CMAKE_C_FLAGS_RELWITHDEBINFO}")
 string(REPLACE "-DNDEBUG" "" CMAKE_C_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}")
 
-set(CMAKE_C_STANDARD 17)
+if((CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 16) OR
+   (CMAKE_C_COMPILER_ID STREQUAL Clang AND CMAKE_C_COMPILER_VERSION VERSION_LESS 22))
+    message(FATAL_ERROR "Bastion is written in C23, and needs GCC 16 or clang 22. "
+        "${CMAKE_C_COMPILER} is version ${CMAKE_C_COMPILER_VERSION}.")
+endif()
+set(CMAKE_C_STANDARD 23)
+set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -49,7 +55,6 @@ pkg_check_modules(MD REQUIRED IMPORTED_TARGET libmd)
 pkg_check_modules(MNL REQUIRED IMPORTED_TARGET libmnl)
 
 include(cmake/bpf.cmake)
-include(cmake/embed.cmake)
 
 # bastion_module(NAME DEPENDENCY...) makes the library bastion_NAME from src/NAME/*.c.
 function(bastion_module name)
@@ -82,11 +87,6 @@ bastion_module(platform bastion_model bastion_netlink PkgConfig::CURL PkgConfig:
 bastion_module(observe bastion_compile PkgConfig::CJSON Threads::Threads)
 bastion_module(advise bastion_observe)
 bastion_module(graph bastion_observe PkgConfig::MD)
-bastion_embed(bastion_graph graph_page_html src/graph/page/page.html)
-bastion_embed(bastion_graph graph_page_style src/graph/page/page.css)
-set(page_scripts model layout routes elements drawing viewport details keyboard main)
-list(TRANSFORM page_scripts REPLACE ".+" "src/graph/page/\\0.js")
-bastion_embed(bastion_graph graph_page_script ${page_scripts})
 bastion_module(manifest bastion_policy)
 bastion_module(query bastion_compile PkgConfig::CJSON)
 bastion_module(control bastion_advise bastion_graph bastion_query bastion_store)

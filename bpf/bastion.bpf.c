@@ -92,7 +92,7 @@ int bastion_leave(struct __sk_buff *skb)
 
 // The daemon runs it, for counts that are up to date.
 SEC("tc")
-int bastion_tally(struct __sk_buff *skb __attribute__((unused)))
+int bastion_tally([[maybe_unused]] struct __sk_buff *skb)
 {
     bpf_for_each_map_elem(&flows, tell_swept_flow, NULL, 0);
     return TC_ACT_UNSPEC;

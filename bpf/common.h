@@ -8,7 +8,6 @@
 #include <linux/in.h>
 #include <linux/in6.h>
 #include <linux/pkt_cls.h>
-#include <stdbool.h>
 
 #include <bpf/bpf_endian.h>
 #include <bpf/bpf_helpers.h>
@@ -22,7 +21,7 @@
 #define VERIFIED_ONCE __weak __noinline
 
 // Reads it again, though the compiler believes that nothing has changed it.
-#define FRESH(field) (*(const volatile __typeof__(field) *)&(field))
+#define FRESH(field) (*(const volatile typeof(field) *)&(field))
 
 #define copy_mac(to, from) __builtin_memcpy(to, from, ETH_ALEN)
 

@@ -36,7 +36,7 @@ INLINE __be16 context_ethertype(context *ctx)
 }
 
 // A tag that the sender left to the device is out of XDP's sight.
-INLINE __u16 context_vlan(const context *ctx __attribute__((unused)))
+INLINE __u16 context_vlan([[maybe_unused]] const context *ctx)
 {
     return 0;
 }

@@ -12,7 +12,7 @@
 #define SHARED_FLOWS (MAX_FLOWS / 4 * 3)
 
 #define TICK_SECONDS 30
-#define MINUTES(count) ((count)*60 / TICK_SECONDS)
+#define MINUTES(count) ((count) * 60 / TICK_SECONDS)
 #define CLOCK_MONOTONIC 1
 
 // Returns the sender's end.
@@ -135,8 +135,8 @@ struct sweep {
     __u32 tick, kept;
 };
 
-INLINE long tell_swept_flow(void *map __attribute__((unused)), const struct flow_key *key,
-                            struct flow *flow, void *context __attribute__((unused)))
+INLINE long tell_swept_flow([[maybe_unused]] void *map, const struct flow_key *key,
+                            struct flow *flow, [[maybe_unused]] void *context)
 {
     if (has_news(flow))
         tell_flow(flow, key->protocol, 0);
@@ -156,7 +156,7 @@ static long sweep_flow(void *map, const struct flow_key *key, struct flow *flow,
     return tell_swept_flow(map, key, flow, NULL);
 }
 
-static int on_tick(void *map __attribute__((unused)), __u32 *key __attribute__((unused)),
+static int on_tick([[maybe_unused]] void *map, [[maybe_unused]] __u32 *key,
                    struct flow_clock *clock)
 {
     struct sweep sweep = {++clock->tick, false};

@@ -1,11 +1,9 @@
 # Compiles bpf/ and embeds it in a skeleton header, so that the target needs no compiler.
-find_program(BPF_CLANG clang REQUIRED)
-find_program(BPF_STRIP llvm-strip REQUIRED)
+find_program(BPF_CLANG NAMES clang-22 clang REQUIRED)
+find_program(BPF_STRIP NAMES llvm-strip-22 llvm-strip REQUIRED)
 find_program(BPFTOOL bpftool PATHS /usr/sbin /sbin REQUIRED)
 
-include(TestBigEndian)
-test_big_endian(target_is_big_endian)
-if(target_is_big_endian)
+if(CMAKE_C_BYTE_ORDER STREQUAL BIG_ENDIAN)
     set(bpf_target bpfeb)
 else()
     set(bpf_target bpfel)
@@ -24,7 +22,7 @@ foreach(name bastion xdp)
     set(part ${PROJECT_BINARY_DIR}/generated/${name}.part.o)
     list(APPEND bpf_parts ${part})
     add_custom_command(OUTPUT ${part}
-        COMMAND ${BPF_CLANG} -target ${bpf_target} -mcpu=v2 -O2 -g -fno-strict-aliasing
+        COMMAND ${BPF_CLANG} -target ${bpf_target} -mcpu=v2 -std=gnu23 -O2 -g -fno-strict-aliasing
             -fno-stack-protector -Wall -Wextra -Wno-missing-field-initializers
             "$<$<BOOL:${BASTION_WERROR}>:-Werror>" -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=.
             -I${PROJECT_SOURCE_DIR}/include ${bpf_headers}

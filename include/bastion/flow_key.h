@@ -5,9 +5,11 @@
 #include "bastion/maps.h"
 
 // Returns the source's end.
-static inline __attribute__((always_inline)) __u32
-order_flow_key(struct flow_key *key, const struct address *source, __u16 source_port,
-               const struct address *target, __u16 target_port, __u8 protocol)
+static inline __attribute__((always_inline)) __u32 order_flow_key(struct flow_key *key,
+                                                                  const struct address *source,
+                                                                  __u16 source_port,
+                                                                  const struct address *target,
+                                                                  __u16 target_port, __u8 protocol)
 {
     __u32 side = source_port > target_port;
     for (int i = 0; i < 4; i++)

@@ -12,7 +12,6 @@
 // The strings of a row hold users' bytes as they are: the client makes them fit to show.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <sys/socket.h>

@@ -11,7 +11,7 @@ Group:          System/Daemons
 Packager:       The Bastion project <maintainers@bastion.example>
 Source0:        %{name}-%{version}.tar.gz
 
-BuildRequires:  bpftool clang cmake gcc llvm make
+BuildRequires:  bpftool clang >= 22 cmake >= 4.4 gcc >= 16 llvm make
 BuildRequires:  pkgconfig(libbpf) pkgconfig(libcjson) pkgconfig(libcurl) pkgconfig(libmd)
 BuildRequires:  pkgconfig(libmnl) pkgconfig(yaml-0.1)
 

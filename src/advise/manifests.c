@@ -121,7 +121,7 @@ static void add_rules(const struct manifests *manifests, cJSON *spec, const stru
                       enum direction direction)
 {
     struct proposal *proposal = manifests->proposal;
-    AUTO(allowances_free)
+    AUTO(allowance_list_free)
     allowance_list allowances =
         allowances_for(&proposal->actors[actor->index].needs[direction],
                        proposal->advice->cast.world.inventory, &proposal->subnets);

@@ -193,7 +193,7 @@ allowance_list allowances_for(need_list *needs, const struct inventory *inventor
     return allowances;
 }
 
-void allowances_free(allowance_list *allowances)
+void allowance_list_free(allowance_list *allowances)
 {
     VEC_EACH(allowance, *allowances)
         VEC_FREE(allowance->ports);

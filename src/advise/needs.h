@@ -26,7 +26,7 @@ typedef VEC(struct allowance) allowance_list;
 // Sorted so that those with the same ports are together. It reorders and alters the needs.
 allowance_list allowances_for(need_list *needs, const struct inventory *inventory,
                               const cidr_list *subnets);
-void allowances_free(allowance_list *allowances);
+void allowance_list_free(allowance_list *allowances);
 int port_set_order(const port_set *a, const port_set *b);
 // Whether it is the range that stands for ports that were picked at random.
 bool span_is_dynamic(struct port_span span);

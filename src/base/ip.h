@@ -1,7 +1,6 @@
 // Addresses and prefixes of both IP versions, in one form.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -9,7 +8,7 @@
 
 // IPv4 is stored mapped, as ::ffff:a.b.c.d.
 struct ip {
-    _Alignas(4) uint8_t bytes[16];
+    alignas(4) uint8_t bytes[16];
 };
 
 // `length` counts bits of the mapped form, so an IPv4 /24 has 120. Host bits are zero.

@@ -2,7 +2,6 @@
 // free it. A callback may stop or free any of them.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/epoll.h>
 

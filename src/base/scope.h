@@ -11,14 +11,14 @@
 // Hands a pointer over, so that its cleanup does nothing.
 #define MOVE(pointer)                                                                              \
     __extension__({                                                                                \
-        __typeof__(pointer) moved_ = (pointer);                                                    \
+        typeof(pointer) moved_ = (pointer);                                                        \
         (pointer) = NULL;                                                                          \
         moved_;                                                                                    \
     })
 #define MOVE_FD(fd) move_fd(&(fd))
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
-#define UNUSED __attribute__((unused))
+#define UNUSED [[maybe_unused]]
 #define PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 static inline void free_pointer(void *variable)

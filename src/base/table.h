@@ -8,7 +8,7 @@ struct table_entry {
     struct table_entry *next;
     void *value;
     uint32_t hash, key_size;
-    _Alignas(8) unsigned char key[];
+    alignas(8) unsigned char key[];
 };
 
 struct table {

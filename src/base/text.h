@@ -1,6 +1,5 @@
 #pragma once
 
-#include <stdbool.h>
 #include <string.h>
 
 static inline bool text_equal(const char *a, const char *b)

@@ -1,7 +1,6 @@
 // Typed growable arrays. A zeroed one is empty.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -15,25 +14,24 @@
 
 #define VEC_PUSH(vec, ...)                                                                         \
     do {                                                                                           \
-        (vec).items = vec_reserve((vec).items, (vec).count, &(vec).capacity,                       \
-                                  sizeof(__typeof__(*(vec).items)));                               \
+        (vec).items =                                                                              \
+            vec_reserve((vec).items, (vec).count, &(vec).capacity, sizeof(typeof(*(vec).items)));  \
         (vec).items[(vec).count] = (__VA_ARGS__);                                                  \
         (vec).count++;                                                                             \
     } while (0)
 
 // `item` points at each element in turn.
 #define VEC_EACH(item, vec)                                                                        \
-    for (__typeof__((vec).items + 0) item = (vec).items; item && item < (vec).items + (vec).count; \
+    for (typeof((vec).items + 0) item = (vec).items; item && item < (vec).items + (vec).count;     \
          item++)
 
 // Moves the last element into the gap.
 #define VEC_REMOVE(vec, index) ((vec).items[index] = (vec).items[(vec).count - 1], (vec).count--)
 
 #define VEC_SORT(vec, compare)                                                                     \
-    ((vec).count ? qsort((vec).items, (vec).count, sizeof(__typeof__(*(vec).items)), compare)      \
-                 : (void)0)
+    ((vec).count ? qsort((vec).items, (vec).count, sizeof(typeof(*(vec).items)), compare) : (void)0)
 
-#define VEC_BYTES(vec) ((vec).count * sizeof(__typeof__(*(vec).items)))
+#define VEC_BYTES(vec) ((vec).count * sizeof(typeof(*(vec).items)))
 #define VEC_FREE(vec) (free((vec).items), (vec).items = NULL, (vec).count = (vec).capacity = 0)
 
 static inline void *vec_reserve(void *items, uint32_t count, uint32_t *capacity, size_t size)

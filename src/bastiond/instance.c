@@ -1,7 +1,6 @@
 #include "bastiond/instance.h"
 
 #include <linux/capability.h>
-#include <stdbool.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>

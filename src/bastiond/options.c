@@ -62,13 +62,13 @@ static const struct option known[] = {
     {0},
 };
 
-static _Noreturn void refuse(const char *what, const char *word)
+[[noreturn]] static void refuse(const char *what, const char *word)
 {
     log_error("%s '%s'; see 'bastiond --help'", what, word);
     exit(EXIT_USAGE);
 }
 
-static _Noreturn void print_and_exit(const char *text)
+[[noreturn]] static void print_and_exit(const char *text)
 {
     exit(fputs(text, stdout) < 0 || fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS);
 }

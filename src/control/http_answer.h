@@ -1,8 +1,6 @@
 // As much of HTTP as a scrape needs: one request a connection, and no body.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/buffer.h"
 
 struct page_source {

@@ -1,7 +1,6 @@
 // What the programs must be told about this kernel before they load.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "bastion/maps.h"

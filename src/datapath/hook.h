@@ -2,8 +2,6 @@
 // it, else as a filter under clsact. Either way the program stays when the daemon ends.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/error.h"
 
 struct hook {

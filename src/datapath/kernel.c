@@ -250,7 +250,7 @@ int kernel_next_generation(struct kernel *kernel)
 uint32_t kernel_map_filter(const struct kernel_map *map,
                            bool (*each)(void *context, const void *key), void *context)
 {
-    _Alignas(8) unsigned char key[MAX_KEY_SIZE], next[MAX_KEY_SIZE];
+    alignas(8) unsigned char key[MAX_KEY_SIZE], next[MAX_KEY_SIZE];
     uint32_t left = 0;
     // The walk starts over after a key that is gone, so the next is fetched before any removal.
     bool more = !bpf_map_get_next_key(map->fd, NULL, next);

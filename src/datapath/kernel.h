@@ -1,8 +1,6 @@
 // The loaded programs and their maps. The maps are pinned, so a later daemon takes them over.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/error.h"
 #include "bastion/maps.h"
 #include "compile/plan.h"

@@ -1,7 +1,6 @@
 // `bastiond --probe`
 #pragma once
 
-#include <stdbool.h>
 #include <stdio.h>
 
 // Lists what this kernel can do. Returns whether that is enough to enforce policy.

@@ -46,7 +46,7 @@ static struct attachment *meet(struct attachments *attachments, unsigned ifindex
 // Returns whether the side is not as it was believed to be.
 static bool look(const struct kernel *kernel, struct attachment *attachment, bool is_egress)
 {
-    __typeof__(attachment->sides + 0) side = &attachment->sides[is_egress];
+    typeof(attachment->sides + 0) side = &attachment->sides[is_egress];
     unsigned ours = kernel->program_ids[side->program];
     struct hook_state state;
     if (hook_query((struct hook){attachment->ifindex, is_egress}, ours, &state) == -ENODEV)

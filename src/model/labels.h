@@ -1,8 +1,6 @@
 // Labels, and Kubernetes' selectors over them.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/vec.h"
 
 struct label {

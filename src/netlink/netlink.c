@@ -15,8 +15,8 @@ struct netlink {
     struct mnl_socket *socket;
     struct nlmsghdr *last; // in `request`
     int event_netns;
-    _Alignas(struct nlmsghdr) char request[NETLINK_REQUEST_SIZE];
-    _Alignas(struct nlmsghdr) char answer[ANSWER_SIZE];
+    alignas(struct nlmsghdr) char request[NETLINK_REQUEST_SIZE];
+    alignas(struct nlmsghdr) char answer[ANSWER_SIZE];
 };
 
 static void enlarge_queue(int fd)
@@ -93,7 +93,7 @@ struct nlmsghdr *netlink_append(struct netlink *netlink, uint16_t type, uint16_t
 // Reads one datagram from the kernel into `answer`. Returns its length or a negative errno.
 static int read_datagram(struct netlink *netlink)
 {
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
     struct sockaddr_nl sender = {0};
     struct iovec data = {.iov_base = netlink->answer, .iov_len = sizeof(netlink->answer)};
     struct msghdr header = {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <libmnl/libmnl.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"

@@ -2,10 +2,7 @@
 
 #include "compile/rights.h"
 
-#define V4(a, b, length)                                                                           \
-    {                                                                                              \
-        {{[10] = 0xff, 0xff, a, b}}, IP_V4_PREFIX_BITS + (length)                                  \
-    }
+#define V4(a, b, length) {{{[10] = 0xff, 0xff, a, b}}, IP_V4_PREFIX_BITS + (length)}
 
 const cidr_list *private_ranges(void)
 {

@@ -120,7 +120,7 @@ void flow_add_time(struct buffer *out, uint32_t unix_time)
         char text[sizeof("2000-01-01T")];
     } dates[64];
     uint32_t day = unix_time / 86400, second = unix_time % 86400;
-    __typeof__(dates + 0) date = &dates[day % ARRAY_SIZE(dates)];
+    typeof(dates + 0) date = &dates[day % ARRAY_SIZE(dates)];
     if (date->day != day || !date->text[0]) {
         date->day = day;
         (void)strftime(date->text, sizeof(date->text), "%FT",

@@ -12,7 +12,7 @@ struct stored_row {
     uint16_t ethertype, port;
     uint8_t protocol, reason, enforced, folded;
 };
-_Static_assert(sizeof(struct stored_row) == 88, "the format has no padding");
+static_assert(sizeof(struct stored_row) == 88, "the format has no padding");
 
 static cJSON *encode_party(const struct workload *workload)
 {

@@ -2,8 +2,6 @@
 // Each string that is returned belongs to the caller.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/vec.h"
 
 // Where the hierarchy is mounted, or NULL.

@@ -1,7 +1,6 @@
 #include "policy/spelling.h"
 
 #include <ctype.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/param.h>
 

@@ -1,8 +1,6 @@
 // A parsed document, whatever its syntax was. The parsers build it and each kind's reader walks it.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/error.h"
 #include "base/vec.h"
 

@@ -1,7 +1,7 @@
 # tests/bpf/NAME_test.c is a program that links the folder's other files.
 set(relay_object ${CMAKE_CURRENT_BINARY_DIR}/relay.bpf.o)
 add_custom_command(OUTPUT ${relay_object}
-    COMMAND ${BPF_CLANG} -target ${bpf_target} -O2 -g -fno-stack-protector -Wall ${bpf_headers}
+    COMMAND ${BPF_CLANG} -target ${bpf_target} -mcpu=v2 -std=gnu23 -O2 -g -fno-stack-protector -Wall ${bpf_headers}
         -c ${CMAKE_CURRENT_SOURCE_DIR}/relay.bpf.c -o ${relay_object}
     COMMAND ${BPF_STRIP} --strip-debug ${relay_object}
     DEPENDS relay.bpf.c

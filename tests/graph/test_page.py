@@ -157,7 +157,7 @@ def test_all_is_in_view_and_nothing_overlaps(visit, scene):
     [picture] = page.boxes("#picture")
     assert all(contains(picture, group) for group in groups)
     assert all(any(contains(group, node) for group in groups) for node in nodes)
-    assert all(map(contains, nodes, page.boxes(".node text")))
+    assert all(map(contains, nodes, page.boxes(".node text"), strict=True))
     assert nodes[0]["height"] >= (24 if scene == "shop" else 10)
     assert page.value(EDGES_THROUGH_BOXES) == []
 

@@ -75,7 +75,7 @@ class Bastion:
         self.service = Service("bastion", command, self.log, environment, descriptors)
         return self.service
 
-    def start(self, *flags: str, wait: bool = True) -> "Bastion":
+    def start(self, *flags: str, wait: bool = True) -> Bastion:
         """Starts the daemon. With `wait`, it has dealt with every container on return."""
         service = self.launch(*flags)
 

@@ -34,7 +34,7 @@ class Mailbox:
         except TimeoutError:
             return False
 
-    def expect(self, arrives: bool, at: "Mailbox", via: tuple[str, int] | None = None) -> None:
+    def expect(self, arrives: bool, at: Mailbox, via: tuple[str, int] | None = None) -> None:
         """Sends to `via`, or else to whoever was heard last, and checks what `at` gets."""
         message = token()
         self.socket.sendto(message, via or self.last_sender)

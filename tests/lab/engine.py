@@ -54,7 +54,7 @@ class Engine:
     def running(self) -> bool:
         return self._service is not None and self._service.running
 
-    def start(self, *flags: str) -> "Engine":
+    def start(self, *flags: str) -> Engine:
         """Starts dockerd, dual stack, with the image `box`. `flags` are dockerd's."""
         settings = self.folder / "daemon.json"
         settings.write_text(json.dumps(self._settings()))

@@ -85,7 +85,7 @@ class Podman:
         """Runs `podman WORDS`, which works whether the service runs or not."""
         return run(*self._command(*words))
 
-    def start(self) -> "Podman":
+    def start(self) -> Podman:
         """Starts the API's service, with the image `box`."""
         argv = self._command("system", "service", "--time=0", f"unix://{self.socket}")
         service = self._service = Service("podman", argv, self.log)

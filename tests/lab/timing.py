@@ -3,9 +3,6 @@
 import os
 import time
 from collections.abc import Callable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 SLOWDOWN = float(os.environ.get("BASTION_LAB_SLOWDOWN", "1"))
 
@@ -19,7 +16,7 @@ PATIENCE = 5 * SLOWDOWN
 STARTUP = 60 * SLOWDOWN
 
 
-def wait_until(condition: Callable[[], T | None], what: str, timeout: float = PATIENCE) -> T:
+def wait_until[T](condition: Callable[[], T | None], what: str, timeout: float = PATIENCE) -> T:
     """Returns the first true result of `condition`, or raises TimeoutError naming `what`."""
     deadline = time.monotonic() + timeout
     while not (result := condition()):

@@ -39,7 +39,7 @@ class Wire:
             self.socket.settimeout(max(deadline - time.monotonic(), 0))
             try:
                 frame, (_, _, direction, *_) = self.socket.recvfrom(1 << 17)
-            except (TimeoutError, BlockingIOError):
+            except TimeoutError, BlockingIOError:
                 return
             if direction != socket.PACKET_OUTGOING:
                 yield frame

@@ -108,6 +108,8 @@ def test_a_musl_build_passes_the_unit_tests(tmp_path, monkeypatch):
         )
         (tmp_path / f"lib{library}.so").symlink_to(f"{libraries}/lib{library}.so")
     monkeypatch.setenv("PKG_CONFIG_LIBDIR", str(tmp_path))
+    # musl-gcc only wraps a compiler, by default the distribution's.
+    monkeypatch.setenv("REALGCC", "gcc")
     fortify = tmp_path / "fortify.so"
     run("musl-gcc", "-shared", "-fPIC", "-o", fortify, Path(__file__).with_name("fortify.c"))
     # cmocka asks for glibc's loader by name, though musl has all that it wants from there.

@@ -15,4 +15,6 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], cell_width: int 
     body = [line for row in rows for line in _fold(row, cell_width)]
     widths = [max(map(len, column)) for column in zip(header, *body, strict=True)]
     lines = [header, ["-" * width for width in widths], *body]
-    return "\n".join("   ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return "\n".join(
+        "   ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines
+    )

@@ -9,8 +9,9 @@ have() {
     bpftool) bpftool version ;;
     libc-headers) [[ -e /usr/include/stdio.h ]] ;;
     static-busybox) command -v busybox && ! ldd "$(command -v busybox)" ;;
-    libfuzzer) compgen -G "$(clang --print-runtime-dir)/libclang_rt.fuzzer*" ;;
-    venv) /usr/bin/python3 -c 'import ensurepip' ;;
+    libfuzzer) compgen -G "$(clang-22 --print-runtime-dir)/libclang_rt.fuzzer*" ;;
+    # Fedora's have no version in their names.
+    clang-22 | llvm-strip-22) command -v "$1" || { command -v dnf && command -v "${1%-22}"; } ;;
     debian-keyring) [[ -e /usr/share/keyrings/debian-archive-keyring.gpg ]] ;;
     *) command -v "$1" ;;
     esac
@@ -68,6 +69,10 @@ provide() {
     done
 }
 
+require_python() {
+    have "$python" || die "install Python ${python#python}"
+}
+
 # What tests/lab needs to run an engine.
 provide_lab() {
     provide <<'END'
@@ -76,6 +81,6 @@ static-busybox  busybox-static
 ip              iproute2
 iptables        iptables
 nft             nftables
-python3         python3
 END
+    require_python
 }

@@ -5,12 +5,12 @@
 sandbox=$root/tests/lab/sandbox
 run_ctest=$root/tools/lib/run-ctest
 requirements=$root/tools/lib/requirements.txt
-venv=$BASTION_CACHE/venv-$(cksum <"$requirements" | cut -d ' ' -f 1)
+venv=$BASTION_CACHE/venv-$(cat "$requirements" "$root/.python-version" | cksum | cut -d ' ' -f 1)
 
 provide_venv() {
     [[ ! -e $venv/complete ]] || return 0
-    provide <<<'venv python3-venv'
-    /usr/bin/python3 -m venv --clear "$venv"
+    require_python
+    "$python" -m venv --clear "$venv"
     "$venv/bin/pip" install --quiet --requirement "$requirements"
     touch "$venv/complete"
 }
@@ -23,6 +23,8 @@ provide_compiler() {
 provide_e2e() {
     provide_lab
     provide <<'END'
+nginx                         nginx
+redis-server                  redis-server
 docker-compose                docker-compose
 podman                        podman
 crun                          crun
@@ -71,19 +73,19 @@ stage_build() {
 }
 
 stage_format() {
-    provide <<<'clang-format clang-format clang-tools-extra'
-    files -name '*.[ch]' | xargs -0 clang-format --dry-run --Werror
+    provide <<<'clang-format-22 clang-format-22'
+    files -name '*.[ch]' | xargs -0 clang-format-22 --dry-run --Werror
 }
 
 stage_tidy() {
-    provide <<<'clang-tidy clang-tidy clang-tools-extra'
-    local each=(xargs -0 --no-run-if-empty --max-procs "$(nproc)" -I {} clang-tidy --quiet {})
+    provide <<<'clang-tidy-22 clang-tidy-22'
+    local each=(xargs -0 --no-run-if-empty --max-procs "$(nproc)" -I {} clang-tidy-22 --quiet {})
     local status=0
     {
         files -name '*.c' ! -name '*.bpf.c' |
             "${each[@]}" -p "$build" --extra-arg=-Wno-unknown-warning-option || status=1
         files -name '*.bpf.c' |
-            "${each[@]}" -- -target bpf -O2 -Iinclude -Ibpf "-I/usr/include/$(uname -m)-linux-gnu" ||
+            "${each[@]}" -- -target bpf -std=gnu23 -O2 -Iinclude -Ibpf "-I/usr/include/$(uname -m)-linux-gnu" ||
             status=1
         exit "$status"
     } 2>&1 | sed -u '/^[0-9]* warnings\? generated\.$/d'
@@ -128,8 +130,8 @@ stage_sanitize() {
 
 stage_fuzz() {
     provide_compiler
-    provide <<<'libfuzzer libclang-rt-dev compiler-rt'
-    configure "$build/fuzz" -DCMAKE_C_COMPILER=clang -DBASTION_TESTS=ON -DBASTION_SANITIZE=ON \
+    provide <<<'libfuzzer libclang-rt-22-dev compiler-rt'
+    configure "$build/fuzz" -DCMAKE_C_COMPILER=clang-22 -DBASTION_TESTS=ON -DBASTION_SANITIZE=ON \
         -DBASTION_FUZZ=ON
     compile "$build/fuzz" fuzzers
     "$run_ctest" "$build/fuzz" fuzz

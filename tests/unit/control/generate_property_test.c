@@ -1,9 +1,9 @@
 // Generated policy allows the flows in use and nothing else, for random hosts and histories.
 // BASTION_SEED chooses another series.
-#include "unit/control/sightings.h"
+#include "unit/base/unit.h"
 
 #include "compile/explain.h"
-#include "unit/base/unit.h"
+#include "unit/control/sightings.h"
 
 #define ROUNDS 40
 #define MAX_WORKLOADS 14

@@ -67,7 +67,7 @@ static void every_misspelt_field_is_refused(UNUSED void **state)
 
 static void both_parsers_give_any_label_back(UNUSED void **state)
 {
-    const char *const pieces[] = {"a", " ", "\"", "\\", "\n", "\t",   "\x01", "é",
+    const char *const pieces[] = {"a",  " ", "\"", "\\", "\n", "\t",   "\x01", "é",
                                   "😀", "/", "#",  ": ", "1",  "true", "u0000"};
     uint64_t seed = 2;
     for (int round = 0; round < ROUNDS; round++) {

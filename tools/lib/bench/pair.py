@@ -64,7 +64,7 @@ class Pair:
         self._control.sendall(f"{measure} {seconds}\n".encode())
         try:
             count, wall = self._control.recv(256).split()
-        except (TimeoutError, ValueError):
+        except TimeoutError, ValueError:
             reason = self.client.logs().strip() or "it stalled, so a packet was lost"
             raise LabError(f"measuring {measure}: {reason}") from None
         return Sample(int(count), float(wall), self._cpu_seconds() - before)
