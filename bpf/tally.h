@@ -145,7 +145,7 @@ VERIFIED_ONCE bool tell_flow(struct flow *flow, __u32 protocol, __u32 needs)
         return false;
     flow->told_open = true;
     flow->told_answer = is_answered;
-    __sync_fetch_and_add(&flow->packets, -counts.packets);
-    __sync_fetch_and_add(&flow->bytes, -counts.bytes);
+    __sync_fetch_and_add(&flow->packets, -(__s64)counts.packets);
+    __sync_fetch_and_add(&flow->bytes, -(__s64)counts.bytes);
     return true;
 }

@@ -41,7 +41,8 @@ struct field_header {
 
 // An unknown tag is refused, since ignoring one like FIELD_DRY_RUN would do harm.
 enum field_tag {
-    FIELD_VERB = 1,
+    NO_FIELD,
+    FIELD_VERB,
     FIELD_ARGUMENT, // repeats
     FIELD_NAMESPACE,
     FIELD_FILE_NAME, // repeats, each followed by its FIELD_FILE_TEXT

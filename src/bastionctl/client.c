@@ -117,6 +117,7 @@ static enum exit_status read_reply(int fd, struct reading_reply reply, struct er
     while (getline(&line, &capacity, stream) > 0)
         if (!take_line(line, &reply, &status, error))
             return status;
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not see AUTO_FREE
     if (ferror(stream) && errno == EAGAIN)
         return fail(error, STATUS_NO_DAEMON, "bastiond does not answer");
     return fail(error, STATUS_NO_DAEMON, "bastiond closed the connection before it had finished");

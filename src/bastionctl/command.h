@@ -36,7 +36,7 @@ struct option_spec {
     char letter;       // or 0
     const char *value; // what help calls its value, or its choices as a|b; NULL for a flag
     const char *help;
-    enum field_tag field; // by which the daemon gets it as it was typed, or 0
+    enum field_tag field; // by which the daemon gets it as it was typed, if any
 };
 
 struct command {

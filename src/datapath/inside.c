@@ -25,7 +25,7 @@ static int change_stubs(void *context)
     // An inner link opens with its stubs; a veth is open already, and should not wait for them.
     if (replay && visit->link->kind == VETH_LINK)
         replay_questions(visit->link->far_ifindex);
-    for (enum tail_call call = visit->first; call < visit->end; call++) {
+    for (enum tail_call call = visit->first; call < visit->end && call < CALL_COUNT; call++) {
         if (!needs_change(visit, call))
             continue;
         int code = visit->wanted[call] == PRESENT ? stub_attach(visit->link, visit->call_map, call)

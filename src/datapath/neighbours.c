@@ -27,7 +27,9 @@ static void announce_v4(const struct link *link, const struct ip *address)
     struct sockaddr_ll everyone = {AF_PACKET, htons(ETH_P_ARP), (int)link->bridge_ifindex,
                                    .sll_halen = ETH_ALEN};
     memset(everyone.sll_addr, 0xff, ETH_ALEN);
-    sendto(packet_socket(), &arp, sizeof(arp), 0, (struct sockaddr *)&everyone, sizeof(everyone));
+    int fd = packet_socket();
+    if (fd >= 0)
+        sendto(fd, &arp, sizeof(arp), 0, (struct sockaddr *)&everyone, sizeof(everyone));
 }
 
 static void announce_v6(const struct link *link, const struct ip *address)

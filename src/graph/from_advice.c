@@ -54,7 +54,7 @@ static uint32_t rule_number(struct builder *builder, const struct object *object
     if (known)
         return *known;
     AUTO_FREE char *name = object_title(object);
-    AUTO_FREE char *title = xasprintf("%s %s %s", name, role, direction_names[direction]);
+    AUTO_FREE char *title = xasprintf("%s %s %s", name, role, direction_names[direction == EGRESS]);
     uint32_t number = graph_add_rule(builder->graph, title, object->file, line);
     table_put_copy(&builder->rule_numbers, key, sizeof(key), &number, sizeof(number));
     return number;

@@ -136,7 +136,7 @@ static bool is_sound(struct stored_row row, const stored_parties *parties)
 static struct flow_peer decode_peer(struct history *history, const stored_parties *parties,
                                     uint32_t number, struct ip address)
 {
-    if (!number)
+    if (!number || number > parties->count)
         return (struct flow_peer){.address = address};
     return (struct flow_peer){history_party(history, parties->items[number - 1], 0)};
 }

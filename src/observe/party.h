@@ -30,6 +30,6 @@ char *party_title_of(const struct workload *workload);
 
 struct party *party_new(const struct workload *workload);
 void party_refresh(struct party *party, const struct workload *workload);
-void party_free(void *party);
+void party_free(void *pointer);
 // About what it takes in memory, which is more than on disk.
 size_t party_cost(const struct party *party);

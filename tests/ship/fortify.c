@@ -16,7 +16,7 @@
     va_end(arguments);                                                                             \
     return result
 
-// NOLINTBEGIN(*-unused-parameter*,*-format-nonliteral): glibc sets these signatures
+// NOLINTBEGIN(*-unused-parameter*,*-format-*): glibc sets these signatures
 CHECKED(int, vsnprintf, char *text, size_t size, int level, size_t room, const char *format,
         va_list arguments)
 {
@@ -52,4 +52,4 @@ CHECKED(void, longjmp, jmp_buf place, int value)
 {
     longjmp(place, value);
 }
-// NOLINTEND(*-unused-parameter*,*-format-nonliteral)
+// NOLINTEND(*-unused-parameter*,*-format-*)

@@ -117,6 +117,7 @@ static void start_exporter(struct exporter *exporter)
     exporter_start(exporter);
     assert_has(exporter->failure, "in use");
     close_fd(&holder);
+    // NOLINTNEXTLINE(clang-diagnostic-for-loop-analysis): a callback sets it
     RUN_UNTIL(has_recovered);
     assert_null(exporter->failure);
     exporter->context = NULL;

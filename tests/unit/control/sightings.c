@@ -55,7 +55,7 @@ void see_from_gone(const char *namespace, const char *app, const char *to, uint1
 void furnish_host(void)
 {
     struct inventory *inventory = mock->world.inventory;
-    struct ip gateway, broadcast, resolver;
+    struct ip gateway = {}, broadcast = {}, resolver = {};
     assert_true(ip_parse(GATEWAY, &gateway) && ip_parse("10.0.255.255", &broadcast) &&
                 ip_parse(RESOLVER, &resolver));
     VEC_PUSH(inventory->host_addresses, cidr_make(gateway, IP_BITS));
