@@ -1,7 +1,7 @@
 // The answer of `advise --generate`.
 #pragma once
 
-#include "observe/advice.h"
+#include "advise/advice.h"
 
 struct generated {
     uint32_t allowed, left_out; // flows

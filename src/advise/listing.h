@@ -1,7 +1,7 @@
 // Flows as an aligned list for people, with those that are alike on one line.
 #pragma once
 
-#include "observe/advised_flow.h"
+#include "advise/advised_flow.h"
 
 #define LISTING_COLUMNS 4
 

@@ -1,10 +1,10 @@
 #include "advise/manifests.h"
 
+#include "advise/address_scope.h"
 #include "advise/object_names.h"
 #include "advise/subnets.h"
 #include "advise/yaml_writer.h"
 #include "base/text.h"
-#include "observe/address_scope.h"
 
 void manifests_free(struct manifests *manifests)
 {

@@ -1,7 +1,7 @@
 #include "advise/needs.h"
 
+#include "advise/address_scope.h"
 #include "advise/subnets.h"
-#include "observe/address_scope.h"
 
 // More outside addresses than this, on one port or on all together, become a block.
 #define MAX_ADDRESSES_OF_PORT 8

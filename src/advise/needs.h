@@ -1,7 +1,7 @@
 // Turns what one workload has used in one direction into few peers, each with its ports.
 #pragma once
 
-#include "observe/cast.h"
+#include "advise/cast.h"
 
 // One port, to or from an actor or else a block.
 struct need {

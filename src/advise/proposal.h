@@ -1,10 +1,10 @@
 // What least privilege would allow each workload, worked out from the flows in use.
 #pragma once
 
+#include "advise/advice.h"
 #include "advise/listing.h"
 #include "advise/needs.h"
 #include "advise/stable_labels.h"
-#include "observe/advice.h"
 
 struct proposed {
     label_refs labels; // empty if none can select it

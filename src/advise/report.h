@@ -1,7 +1,7 @@
 // The answer of `advise`, for people and for programs.
 #pragma once
 
-#include "observe/advice.h"
+#include "advise/advice.h"
 
 void report_as_text(const struct advice *advice, struct buffer *out);
 void report_as_json(struct advice *advice, struct buffer *out);

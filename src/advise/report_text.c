@@ -1,7 +1,7 @@
 #include "advise/listing.h"
 #include "advise/report.h"
+#include "advise/rule_text.h"
 #include "observe/flow_text.h"
-#include "observe/rule_text.h"
 
 // What needs no action gets less room.
 #define MAX_LEGITIMATE_LINES 50

@@ -1,7 +1,7 @@
 // Chooses the labels by which generated policy knows a workload.
 #pragma once
 
-#include "observe/cast.h"
+#include "advise/cast.h"
 
 typedef VEC(const struct label *) label_refs;
 

@@ -1,6 +1,6 @@
 #include "advise/subnets.h"
 
-#include "observe/address_scope.h"
+#include "advise/address_scope.h"
 
 #define V4_LENGTH(bits) (IP_V4_PREFIX_BITS + (bits))
 #define USUAL_V6_LENGTH 64

@@ -1,8 +1,8 @@
 #include "graph/from_advice.h"
 
+#include "advise/rule_text.h"
 #include "base/text.h"
 #include "graph/outsiders.h"
-#include "observe/rule_text.h"
 
 // An unused rule between more pairs than this is drawn to a node that stands for all of one side.
 #define MOST_PAIRS 24

@@ -2,8 +2,8 @@
 // that matter most get a node of their own.
 #pragma once
 
+#include "advise/advice.h"
 #include "graph/graph.h"
-#include "observe/advice.h"
 #include "observe/flow_text.h"
 
 // Either the clients or the servers. Set only `role` at first.

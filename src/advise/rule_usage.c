@@ -1,4 +1,4 @@
-#include "observe/rule_usage.h"
+#include "advise/rule_usage.h"
 
 struct use {
     struct rule_usage *usage;

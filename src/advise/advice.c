@@ -1,6 +1,6 @@
-#include "observe/advice.h"
+#include "advise/advice.h"
 
-#include "observe/warnings.h"
+#include "advise/warnings.h"
 
 // UDP may well go one way, as a log or a metric does. No rule is written for that, but one that
 // allows it is not called unused.

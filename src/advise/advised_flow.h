@@ -1,7 +1,7 @@
 // A flow of the history, apart from its recorded verdict, and what policy would now make of it.
 #pragma once
 
-#include "observe/cast.h"
+#include "advise/cast.h"
 
 enum standing {
     FLOW_LEGITIMATE, // in use, and allowed

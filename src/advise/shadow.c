@@ -1,8 +1,8 @@
-#include "observe/shadow.h"
+#include "advise/shadow.h"
 
+#include "advise/address_scope.h"
 #include "base/text.h"
 #include "compile/match.h"
-#include "observe/address_scope.h"
 
 static bool actors_cover(const actor_list *outer, const actor_list *inner)
 {

@@ -1,7 +1,7 @@
 // Which peers and ports of each rule the flows have used, and how.
 #pragma once
 
-#include "observe/cast.h"
+#include "advise/cast.h"
 
 // A rule that is used in more ways than this is taken to be as wide as it has to be.
 #define FEW_USES 4

@@ -1,9 +1,9 @@
-#include "observe/warnings.h"
+#include "advise/warnings.h"
 
+#include "advise/address_scope.h"
+#include "advise/rule_text.h"
+#include "advise/shadow.h"
 #include "compile/match.h"
-#include "observe/address_scope.h"
-#include "observe/rule_text.h"
-#include "observe/shadow.h"
 
 static void warn(struct advice *advice, enum warning_kind kind, const struct object *object,
                  unsigned line, struct buffer *text)

@@ -1,7 +1,7 @@
 // Finds a rule that makes another needless.
 #pragma once
 
-#include "observe/cast.h"
+#include "advise/cast.h"
 
 // A rule that allows all that this one does, among the workloads that are known; else zeroed.
 // Of two that are alike, only the later is shadowed.

@@ -1,8 +1,8 @@
 // Finds what is amiss in policy, other than a missing or an unused rule.
 #pragma once
 
-#include "observe/advice.h"
-#include "observe/rule_usage.h"
+#include "advise/advice.h"
+#include "advise/rule_usage.h"
 
 // Each of these appends to the advice's warnings.
 void warn_if_selects_nothing(struct advice *advice, const struct object *object);

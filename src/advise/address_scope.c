@@ -1,4 +1,4 @@
-#include "observe/address_scope.h"
+#include "advise/address_scope.h"
 
 #include "compile/rights.h"
 

@@ -1,7 +1,7 @@
 // The recorded flows, held against the policy of now: what it allows, lacks and need not allow.
 #pragma once
 
-#include "observe/advised_flow.h"
+#include "advise/advised_flow.h"
 
 // One peer and one port of a rule, which no flow has used.
 struct excess {

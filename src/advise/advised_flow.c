@@ -1,9 +1,9 @@
-#include "observe/advised_flow.h"
+#include "advise/advised_flow.h"
 
 #include <linux/if_ether.h>
 
+#include "advise/address_scope.h"
 #include "base/text.h"
-#include "observe/address_scope.h"
 #include "observe/flow_text.h"
 
 // A row, with what it is sorted by at hand.

@@ -1,4 +1,4 @@
-#include "observe/cast.h"
+#include "advise/cast.h"
 
 #include "base/buffer.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "observe/rule_text.h"
+#include "advise/rule_text.h"
 
 // As kubectl's --selector takes it.
 static void add_requirement(struct buffer *out, const struct requirement *requirement)
