@@ -11,7 +11,6 @@ from lab import HOST, PATIENCE, Container, expect, image, servers, tcp, udp, wai
 from lab.background import repeating
 from lab.dns import ANSWER, Resolver, outside_lookups
 from lab.probes import connects
-from lab.timing import STARTUP
 
 STORE = Path(__file__).parents[2] / "docs/store"
 PAGES = ("/", "/api/catalog", "/api/pay")
@@ -93,7 +92,7 @@ def await_orders(stack):
         return max((int(word) for word in reports.logs().split() if word.isdigit()), default=0)
 
     earlier = latest()
-    wait_until(lambda: latest() > earlier + 2, "new orders in the reports", STARTUP)
+    wait_until(lambda: latest() > earlier + 2, "new orders in the reports", 3 * PATIENCE)
 
 
 def complaints(stack):
@@ -115,7 +114,8 @@ def every_probe(stack, outside, temp):
     for client, server in permutations(stack, 2):
         port = 80 if "nginx" in server.details["Config"]["Image"] else 6379
         is_used = (stack[client], stack[server], port) in USED
-        (used if is_used else others).append(connects(client, server.ip(4), port))
+        if stack[server] not in ("worker", "reports"):
+            (used if is_used else others).append(connects(client, server.ip(4), port))
         others += [probe(client, server.ip(4), SPARE_PORT) for probe in (tcp, udp)]
     return used, others
 

@@ -46,8 +46,12 @@ def files_of(program: str | Path) -> dict[str, bytes]:
     path = shutil.which(program)
     if not path:
         raise LabError(f"{program} is missing")
-    libraries = re.findall(r"/(\S+) \(0x", run("ldd", path))
-    content = {name: Path("/", name).read_bytes() for name in libraries}
+    # The image has no cache of the loader's, so libraries go where it looks by default.
+    libraries = re.findall(r"(\S+ => )?/(\S+) \(0x", run("ldd", path))
+    content = {
+        f"lib/{Path(name).name}" if by_search else name: Path("/", name).read_bytes()
+        for by_search, name in libraries
+    }
     content[f"bin/{Path(path).name}"] = Path(path).read_bytes()
     return content
 
