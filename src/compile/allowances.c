@@ -2,6 +2,7 @@
 // workloads with the same rules share their row.
 #include "compile/allowances.h"
 
+#include "base/buffer.h"
 #include "compile/match.h"
 
 #define WORD_BITS 64
@@ -10,6 +11,7 @@
 struct opening {
     uint64_t *ends; // a bit for each
     uintptr_t ports;
+    const ports_id *ports_by_end; // in place of `ports`, for an egress rule that names one
 };
 
 typedef VEC(struct opening) opening_list;
@@ -27,60 +29,85 @@ static ports_id ports_of(const struct allowances *allowances, const struct rule 
     return port_pool_take(allowances->pool, &ports);
 }
 
-static bool rule_matches(const struct world *world, const struct rule *rule,
-                         const struct connection_end *end)
+// Each destination numbers a named port for itself. Rules with the same ports share the list.
+static const ports_id *ports_by_end(struct allowances *allowances, const struct rule *rule)
 {
-    VEC_EACH(peer, rule->peers)
-        if (peer_matches(world, peer, end->workload, end->address))
-            return true;
-    return !rule->peers.count;
+    AUTO(buffer_free) struct buffer key = {0};
+    VEC_EACH(port, rule->ports)
+        buffer_printf(&key, "%u %u %u %s\n", port->protocol, port->first, port->last,
+                      port->name ?: "");
+    ports_id *ports = table_get(&allowances->named_ports, key.bytes, key.size);
+    if (ports)
+        return ports;
+    ports = xcalloc(allowances->ends->count, sizeof(*ports));
+    for (uint32_t end = 0; end < allowances->ends->count; end++)
+        ports[end] = ports_of(allowances, rule, allowances->ends->items[end].workload);
+    table_put(&allowances->named_ports, key.bytes, key.size, ports);
+    return ports;
 }
 
-static void open_to(const struct allowances *allowances, opening_list *openings, ports_id ports,
-                    uint32_t end)
+static struct opening *opening_of(struct allowances *allowances, const struct rule *rule,
+                                  enum direction direction)
 {
-    uint32_t at = 0;
-    while (at < openings->count && openings->items[at].ports != ports)
-        at++;
-    if (at == openings->count)
-        VEC_PUSH(*openings,
-                 (struct opening){xcalloc(word_count(allowances), sizeof(uint64_t)), ports});
-    openings->items[at].ends[end / WORD_BITS] |= 1ULL << (end % WORD_BITS);
+    struct opening *opening = table_get(&allowances->openings, &rule, sizeof(const struct rule *));
+    if (opening)
+        return opening;
+    opening = NEW(struct opening);
+    opening->ends = xcalloc(word_count(allowances), sizeof(uint64_t));
+    if (direction == EGRESS && rule_has_named_port(rule))
+        opening->ports_by_end = ports_by_end(allowances, rule);
+    else
+        opening->ports = ports_of(allowances, rule, NULL);
+    table_put(&allowances->openings, &rule, sizeof(const struct rule *), opening);
+    return opening;
 }
 
-// There are several if an egress rule names a port that its peers number differently.
-static const opening_list *openings_of(struct allowances *allowances, const struct rule *rule,
-                                       enum direction direction)
+static void match_ends(struct allowances *allowances, const struct clause_index *index,
+                       enum direction direction)
 {
-    opening_list *openings = table_get(&allowances->openings, &rule, sizeof(const struct rule *));
-    if (openings)
-        return openings;
-    openings = NEW(opening_list);
-    table_put(&allowances->openings, &rule, sizeof(const struct rule *), openings);
-    bool varies = direction == EGRESS && rule_has_named_port(rule);
-    ports_id numbered = ports_of(allowances, rule, NULL);
-    VEC_EACH(end, *allowances->ends)
-        if (rule_matches(allowances->world, rule, end))
-            open_to(allowances, openings,
-                    varies ? ports_of(allowances, rule, end->workload) : numbered,
-                    end - allowances->ends->items);
-    return openings;
+    clause_list found = {0};
+    for (uint32_t end = 0; end < allowances->ends->count; end++) {
+        found.count = 0;
+        clause_index_find(index, allowances->world, &allowances->ends->items[end], &found);
+        VEC_EACH(clause, found) {
+            struct opening *opening = opening_of(allowances, clause->rule, direction);
+            opening->ends[end / WORD_BITS] |= 1ULL << (end % WORD_BITS);
+        }
+    }
+    VEC_FREE(found);
 }
 
-static void add_rule(struct allowances *allowances, const struct workload *workload,
-                     const struct rule *rule, enum direction direction, opening_list *all)
+void allowances_init(struct allowances *allowances, const struct world *world, const end_list *ends,
+                     struct port_pool *pool)
 {
-    const opening_list *openings = openings_of(allowances, rule, direction);
-    bool is_own_port = direction == INGRESS && rule_has_named_port(rule);
-    VEC_EACH(opening, *openings)
-        VEC_PUSH(*all,
-                 (struct opening){opening->ends, is_own_port ? ports_of(allowances, rule, workload)
-                                                             : opening->ports});
+    *allowances = (struct allowances){world, ends, pool};
+    VEC(const struct object *) policies = {0};
+    VEC_EACH(object, world->objects)
+        if ((*object)->kind == KIND_NETWORK_POLICY)
+            VEC_PUSH(policies, *object);
+    for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
+        struct clause_index *index = clause_index_new(policies.items, policies.count, direction);
+        match_ends(allowances, index, direction);
+        clause_index_free(index);
+    }
+    VEC_FREE(policies);
+}
+
+static struct opening opening_for(struct allowances *allowances, const struct workload *workload,
+                                  const struct rule *rule, enum direction direction)
+{
+    struct opening opening = *opening_of(allowances, rule, direction);
+    if (direction == INGRESS && rule_has_named_port(rule))
+        opening.ports = ports_of(allowances, rule, workload);
+    return opening;
 }
 
 static int by_ports(const void *left, const void *right)
 {
     const struct opening *a = left, *b = right;
+    uintptr_t first = (uintptr_t)a->ports_by_end, second = (uintptr_t)b->ports_by_end;
+    if (first != second)
+        return first < second ? -1 : 1;
     return (a->ports > b->ports) - (a->ports < b->ports);
 }
 
@@ -93,11 +120,13 @@ static ports_id *sum_openings(const struct allowances *allowances, opening_list 
         for (uint32_t i = 0; i < openings->count; i++) {
             const struct opening *opening = &openings->items[i];
             bits |= opening->ends[word];
-            if (i + 1 < openings->count && opening[1].ports == opening->ports)
+            if (i + 1 < openings->count && !by_ports(opening, opening + 1))
                 continue;
             for (; bits; bits &= bits - 1) {
-                ports_id *cell = &row[word * WORD_BITS + __builtin_ctzll(bits)];
-                *cell = port_pool_either(allowances->pool, *cell, opening->ports);
+                size_t end = word * WORD_BITS + __builtin_ctzll(bits);
+                ports_id ports =
+                    opening->ports_by_end ? opening->ports_by_end[end] : opening->ports;
+                row[end] = port_pool_either(allowances->pool, row[end], ports);
             }
         }
     }
@@ -113,7 +142,7 @@ const ports_id *allowances_of(struct allowances *allowances, const struct worklo
     if (!workload->quarantined)
         VEC_EACH(object, rights->policies[direction])
             VEC_EACH(rule, (*object)->policy.rules[direction])
-                add_rule(allowances, workload, rule, direction, &openings);
+                VEC_PUSH(openings, opening_for(allowances, workload, rule, direction));
     ports_id *row = table_get(&allowances->rows, openings.items, VEC_BYTES(openings));
     if (!row) {
         struct table_entry *entry =
@@ -124,17 +153,15 @@ const ports_id *allowances_of(struct allowances *allowances, const struct worklo
     return row;
 }
 
-static void free_openings(void *pointer)
+static void free_opening(void *pointer)
 {
-    opening_list *openings = pointer;
-    VEC_EACH(opening, *openings)
-        free(opening->ends);
-    VEC_FREE(*openings);
-    free(openings);
+    AUTO_FREE struct opening *opening = pointer;
+    free(opening->ends);
 }
 
 void allowances_free(struct allowances *allowances)
 {
-    table_clear(&allowances->openings, free_openings);
+    table_clear(&allowances->openings, free_opening);
+    table_clear(&allowances->named_ports, free);
     table_clear(&allowances->rows, free);
 }

@@ -7,15 +7,18 @@
 
 typedef VEC(struct connection_end) end_list;
 
-// Set the first three, and zero the rest.
 struct allowances {
     const struct world *world;
     const end_list *ends;
     struct port_pool *pool;
-    struct table openings; // by rule
-    struct table rows;     // by the openings that they sum
+    struct table openings;    // by rule
+    struct table named_ports; // an id for each end, by a rule's ports
+    struct table rows;        // by the openings that they sum
 };
 
+// It borrows all three.
+void allowances_init(struct allowances *allowances, const struct world *world, const end_list *ends,
+                     struct port_pool *pool);
 // An id for each end, or NULL if the workload is open in that direction. It lasts until the free.
 const ports_id *allowances_of(struct allowances *allowances, const struct workload *workload,
                               const struct rights *rights, enum direction direction);

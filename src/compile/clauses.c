@@ -58,19 +58,28 @@ static void add_clause(struct clause_index *index, struct clause clause)
     *bucket = index->filed.count;
 }
 
-struct clause_index *clause_index_new(const struct object *policy, enum direction direction)
+static void add_policy(struct clause_index *index, const struct object *policy,
+                       enum direction direction)
 {
-    struct clause_index *index = NEW(struct clause_index);
-    index->bucket_count = 1;
-    VEC_EACH(rule, policy->policy.rules[direction])
-        index->bucket_count += 2 * rule->peers.count;
-    index->buckets = xcalloc(index->bucket_count, sizeof(*index->buckets));
     VEC_EACH(rule, policy->policy.rules[direction]) {
         if (!rule->peers.count)
             add_clause(index, (struct clause){policy, rule});
         VEC_EACH(peer, rule->peers)
             add_clause(index, (struct clause){policy, rule, peer});
     }
+}
+
+struct clause_index *clause_index_new(const struct object *const *policies, uint32_t count,
+                                      enum direction direction)
+{
+    struct clause_index *index = NEW(struct clause_index);
+    index->bucket_count = 1;
+    for (uint32_t i = 0; i < count; i++)
+        VEC_EACH(rule, policies[i]->policy.rules[direction])
+            index->bucket_count += 2 * rule->peers.count;
+    index->buckets = xcalloc(index->bucket_count, sizeof(*index->buckets));
+    for (uint32_t i = 0; i < count; i++)
+        add_policy(index, policies[i], direction);
     return index;
 }
 

@@ -1,4 +1,4 @@
-// Finds the peers of a policy's rules that match one end of a connection, without trying them all.
+// Finds the peers of policies' rules that match one end of a connection, without trying them all.
 #pragma once
 
 #include "model/world.h"
@@ -26,7 +26,8 @@ static inline const char *direction_name(enum direction direction)
 
 struct clause_index;
 
-struct clause_index *clause_index_new(const struct object *policy, enum direction direction);
+struct clause_index *clause_index_new(const struct object *const *policies, uint32_t count,
+                                      enum direction direction);
 void clause_index_free(struct clause_index *index);
 // Appends them in no particular order.
 void clause_index_find(const struct clause_index *index, const struct world *world,

@@ -43,10 +43,8 @@ static void add_ends(end_list *ends, struct replica *replica)
 void connectivity_init(struct connectivity *connectivity, const struct world *world,
                        bool with_ranges)
 {
-    *connectivity = (struct connectivity){
-        .allowances = {world, &connectivity->ends, &connectivity->pool},
-        .ranges = with_ranges ? address_ranges(world) : (range_list){0},
-    };
+    *connectivity =
+        (struct connectivity){.ranges = with_ranges ? address_ranges(world) : (range_list){0}};
     port_pool_init(&connectivity->pool);
     VEC_EACH(workload, world->inventory->workloads)
         VEC_PUSH(connectivity->replicas, (struct replica){*workload});
@@ -55,6 +53,7 @@ void connectivity_init(struct connectivity *connectivity, const struct world *wo
         VEC_PUSH(connectivity->ends, (struct connection_end){.address = &range->first});
     VEC_EACH(replica, connectivity->replicas)
         add_ends(&connectivity->ends, replica);
+    allowances_init(&connectivity->allowances, world, &connectivity->ends, &connectivity->pool);
     VEC_EACH(replica, connectivity->replicas) {
         AUTO(rights_free) struct rights rights = rights_of(world, replica->workload);
         for (int direction = 0; direction < DIRECTION_COUNT; direction++)

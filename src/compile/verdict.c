@@ -32,7 +32,8 @@ static const struct clause_index *index_of(struct judge *judge, const struct obj
 {
     uint64_t key = policy->serial * DIRECTION_COUNT + direction;
     return table_get(&judge->indexes, &key, sizeof(key))
-               ?: table_put(&judge->indexes, &key, sizeof(key), clause_index_new(policy, direction))
+               ?: table_put(&judge->indexes, &key, sizeof(key),
+                            clause_index_new(&policy, 1, direction))
                       ->value;
 }
 
