@@ -24,15 +24,15 @@ static int load(const struct command *command, struct manifests *manifests, stru
     err = err ? err : manifests_read(manifests, &sources, command->namespace, error);
     if (err)
         return err;
+    // Or a check in CI would pass for want of anything to check.
+    if (!manifests->world.inventory->workloads.count)
+        return fail(error, -ENOENT,
+                    "these files describe no workload; add manifests or a Compose file with -f");
     const string_list *warnings = &manifests->warnings;
     for (uint32_t i = 0; i < warnings->count && i < MAX_WARNINGS; i++)
         log_warn("%s", warnings->items[i]);
     if (warnings->count > MAX_WARNINGS)
         log_warn("and %u more", warnings->count - MAX_WARNINGS);
-    // Or a check in CI would pass for want of anything to check.
-    if (!manifests->world.inventory->workloads.count)
-        return fail(error, -ENOENT,
-                    "these files describe no workload; add manifests or a Compose file with -f");
     const char *mode = command->values[OPTION_MODE];
     if (mode && text_equal(mode, mode_name(MODE_STRICT)))
         manifests->world.mode = MODE_STRICT;
@@ -52,12 +52,23 @@ enum exit_status offline_explain(const struct command *command, cJSON *rows, str
     return status;
 }
 
+static bool has_workload_in(const struct world *world, const char *namespace)
+{
+    VEC_EACH(workload, world->inventory->workloads)
+        if (text_equal((*workload)->namespace, namespace))
+            return true;
+    return false;
+}
+
 enum exit_status offline_connectivity(const struct command *command, UNUSED cJSON *rows,
                                       struct error *error)
 {
     AUTO(manifests_free) struct manifests manifests = {0};
     if (load(command, &manifests, error))
         return STATUS_BAD_INPUT;
+    if (command->namespace && !has_workload_in(&manifests.world, command->namespace))
+        return fail(error, STATUS_BAD_INPUT, "these files have no workload in the namespace '%s'",
+                    command->namespace);
     struct connectivity_options options = {command->namespace, command_has(command, OPTION_JSON),
                                            command_has(command, OPTION_EXTERNAL), print_buffer};
     AUTO(buffer_free) struct buffer rest = {0};

@@ -18,15 +18,16 @@ bool is_compose_file(const struct node *document)
             node_member(document, "volumes") || node_member(document, "include"));
 }
 
-static bool has_standard_name(const char *path)
+// Whether it is [docker-]STEM.yaml or .yml.
+static bool has_stem(const char *path, const char *stem)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    name = text_after(name, "docker-") ?: name;
-    return text_equal(name, "compose.yaml") || text_equal(name, "compose.yml");
+    const char *extension = text_after(text_after(name, "docker-") ?: name, stem);
+    return extension && (text_equal(extension, ".yaml") || text_equal(extension, ".yml"));
 }
 
 int compose_files_add(struct compose_files *files, const struct origin *origin,
-                      const struct node *document)
+                      const struct node *document, bool is_from_folder)
 {
     if (files->all.count == MAX_COMPOSE_FILES)
         return fail_at(origin, document->line, "too many Compose files: the limit is %d",
@@ -36,12 +37,14 @@ int compose_files_add(struct compose_files *files, const struct origin *origin,
         return err;
     AUTO_FREE char *path = xstrdup(origin->file);
     const char *folder = dirname(path);
+    bool is_base = is_from_folder && has_stem(origin->file, "compose");
     struct compose_file file = {
         .origin = *origin,
         .root = tree_copy_node(&files->tree, document),
         .folder = realpath(folder, NULL) ?: xstrdup(folder),
         // In a folder, compose.override.yaml is found before the compose.yaml that it overrides.
-        .rank = files->all.count + (has_standard_name(origin->file) ? 0 : MAX_COMPOSE_FILES),
+        .rank = files->all.count + (is_base ? 0 : MAX_COMPOSE_FILES),
+        .is_unasked = is_from_folder && !is_base && !has_stem(origin->file, "compose.override"),
     };
     VEC_PUSH(files->all, file);
     return 0;
@@ -104,6 +107,10 @@ int compose_read(struct roster *roster, struct compose_files *files)
         if (!project) {
             VEC_PUSH(projects, (compose_file_refs){0});
             project = &projects.items[projects.count - 1];
+        } else if (file->is_unasked) {
+            ROSTER_WARN(roster,
+                        "%s is laid over %s; if it is not meant to be, name each file with -f",
+                        file->origin.file, project->items[0]->origin.file);
         }
         VEC_PUSH(*project, file);
     }

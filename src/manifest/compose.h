@@ -7,7 +7,8 @@ struct compose_file {
     struct origin origin;
     struct node root;
     char *folder;
-    unsigned rank; // in the order of merging
+    unsigned rank;   // in the order of merging
+    bool is_unasked; // found in a folder, where Compose would pass it over
 };
 
 struct compose_files {
@@ -17,7 +18,7 @@ struct compose_files {
 
 bool is_compose_file(const struct node *document);
 int compose_files_add(struct compose_files *files, const struct origin *origin,
-                      const struct node *document);
+                      const struct node *document, bool is_from_folder);
 void compose_files_free(struct compose_files *files);
 
 // Adds the containers that Compose would make.

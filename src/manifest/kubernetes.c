@@ -67,12 +67,27 @@ static int read_controller(const struct kubernetes_object *object, const struct 
     return kubernetes_read_pod(object, node);
 }
 
+// The answer would otherwise look complete.
+static void warn_if_it_matters(struct roster *roster, const struct origin *origin,
+                               const struct node *document, const char *kind)
+{
+    const struct node *template = node_member(node_member(document, "spec"), "template");
+    if (text_equal(kind, "Kustomization"))
+        ROSTER_WARN(roster, "%s:%u: a Kustomization is not applied; give -f what it builds",
+                    origin->file, document->line);
+    else if (node_member(node_member(template, "spec"), "containers"))
+        ROSTER_WARN(roster, "%s:%u: the pods of this %.80s are left out, as its kind is not read",
+                    origin->file, document->line, kind);
+}
+
 int kubernetes_read(struct roster *roster, const struct origin *origin, const struct node *document,
                     const char *api_version, const char *kind)
 {
     const struct known_kind *known = nearest_kind(api_version, kind);
-    if (!known)
+    if (!known) {
+        warn_if_it_matters(roster, origin, document, kind);
         return 0;
+    }
     if (!text_equal(known->name, kind))
         return fail_at(origin, (node_member(document, "kind") ?: document)->line,
                        "unknown kind \"%.80s\"; did you mean \"%s\"?", kind, known->name);

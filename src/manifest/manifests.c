@@ -5,6 +5,7 @@
 #include "policy/others.h"
 
 struct survey {
+    const source_list *sources;
     struct roster roster;
     struct compose_files compose;
 };
@@ -23,11 +24,40 @@ static int take_object(void *context, const struct origin *origin, const struct 
     return kubernetes_read(&survey->roster, origin, document, api_version, kind);
 }
 
+static bool is_from_folder(const source_list *sources, const struct origin *origin)
+{
+    VEC_EACH(source, *sources)
+        if (source->name == origin->file)
+            return source->is_from_folder;
+    return false;
+}
+
 static int take_compose_file(void *context, const struct origin *origin,
                              const struct node *document)
 {
     struct survey *survey = context;
-    return compose_files_add(&survey->compose, origin, document);
+    return compose_files_add(&survey->compose, origin, document,
+                             is_from_folder(survey->sources, origin));
+}
+
+static bool selects_any(const struct world *world, const struct object *object)
+{
+    VEC_EACH(workload, world->inventory->workloads)
+        if (world_selects(world, object, *workload))
+            return true;
+    return false;
+}
+
+// Most often it lacks a namespace, while Compose's containers are in their project's.
+static void warn_of_idle_policies(struct roster *roster)
+{
+    const struct world *world = &roster->manifests->world;
+    VEC_EACH(each, world->objects) {
+        const struct object *object = *each;
+        if (object->kind == KIND_NETWORK_POLICY && !selects_any(world, object))
+            ROSTER_WARN(roster, "%s:%u: NetworkPolicy %s selects no workload in the namespace %s",
+                        object->file, object->line, object->name, object->namespace);
+    }
 }
 
 int manifests_read(struct manifests *manifests, const source_list *sources, const char *namespace,
@@ -36,6 +66,7 @@ int manifests_read(struct manifests *manifests, const source_list *sources, cons
     *manifests = (struct manifests){.world.mode = MODE_STANDARD};
     AUTO(survey_free)
     struct survey survey = {
+        .sources = sources,
         .roster = {.manifests = manifests,
                    .inventory = NEW(struct inventory),
                    .namespace = namespace ?: DEFAULT_NAMESPACE,
@@ -49,6 +80,7 @@ int manifests_read(struct manifests *manifests, const source_list *sources, cons
         VEC_SORT(survey.roster.inventory->workloads, workload_order);
         world_set_inventory(&manifests->world, MOVE(survey.roster.inventory));
         world_set_objects(&manifests->world, &reading.objects);
+        warn_of_idle_policies(&survey.roster);
     }
     object_list_free(&reading.objects);
     return err;

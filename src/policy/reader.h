@@ -12,6 +12,7 @@ struct source_file {
     char *name; // for messages
     char *text; // may hold NULs, as UTF-16 does
     size_t size;
+    bool is_from_folder; // found there, and not named by the user
 };
 
 typedef VEC(struct source_file) source_list;

@@ -151,7 +151,9 @@ static int load_found(void *context, const char *path, int code)
                    : sources_add_file(sources, path, loading->error);
     if (err)
         return err;
-    loading->total_size += sources->items[sources->count - 1].size;
+    struct source_file *source = &sources->items[sources->count - 1];
+    source->is_from_folder = true;
+    loading->total_size += source->size;
     if (loading->total_size > POLICY_MAX_TOTAL_SIZE)
         return fail(loading->error, -EFBIG, "%s: too large: the limit for a folder is %d MiB", path,
                     POLICY_MAX_TOTAL_SIZE / MEBIBYTE);

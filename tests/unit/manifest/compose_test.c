@@ -84,6 +84,42 @@ static void overrides_are_merged_and_folders_are_projects(UNUSED void **state)
     assert_string_equal(workload_named(&manifests, "blog-web-1")->namespace, "blog");
 }
 
+static void named_files_are_merged_in_the_order_given(UNUSED void **state)
+{
+    write_file("shop/base.yaml", "services: {web: {image: i, labels: [from=base]}}\n");
+    write_file("shop/compose.yaml", "services: {web: {labels: [from=compose]}}\n");
+    AUTO(sources_free) source_list sources = {0};
+    AUTO_MANIFESTS manifests = {0};
+    struct error error;
+    assert_ok(sources_load(&sources, "shop/base.yaml", &error), &error);
+    assert_ok(sources_load(&sources, "shop/compose.yaml", &error), &error);
+    assert_ok(manifests_read(&manifests, &sources, NULL, &error), &error);
+    assert_string_equal(label_of(workload_named(&manifests, "shop-web-1"), "from"), "compose");
+    assert_int_equal(manifests.warnings.count, 0);
+}
+
+static void a_file_that_compose_would_pass_over_is_pointed_out(UNUSED void **state)
+{
+    write_file("shop/compose.yaml", "services: {web: {image: i}}\n");
+    write_file("shop/compose.override.yaml", "services: {web: {labels: [a=b]}}\n");
+    write_file("shop/compose.prod.yaml", "services: {web: {labels: [env=prod]}}\n");
+    AUTO_MANIFESTS manifests = must_load("shop");
+    require(manifests.warnings.count == 1);
+    assert_holds(manifests.warnings.items[0], "compose.prod.yaml is laid over shop/compose.yaml");
+}
+
+static void a_policy_outside_the_project_is_pointed_out(UNUSED void **state)
+{
+    AUTO_MANIFESTS manifests =
+        must_read(SHOP "  web: {}\n"
+                       "---\n{apiVersion: networking.k8s.io/v1, kind: NetworkPolicyList, items: [\n"
+                       "{metadata: {name: here, namespace: shop}, spec: {podSelector: {}}},\n"
+                       "{metadata: {name: astray}, spec: {podSelector: {}}}]}\n");
+    require(manifests.warnings.count == 1);
+    assert_holds(manifests.warnings.items[0],
+                 "m.yaml:7: NetworkPolicy astray selects no workload in the namespace default");
+}
+
 static void variables_come_from_the_environment_and_the_env_file(UNUSED void **state)
 {
     static const char *const cases[][2] = {
@@ -142,6 +178,9 @@ int main(void)
         scratch_test(containers_get_the_identity_that_the_daemon_gives),
         scratch_test(networks_and_modes_place_the_containers),
         scratch_test(overrides_are_merged_and_folders_are_projects),
+        scratch_test(named_files_are_merged_in_the_order_given),
+        scratch_test(a_file_that_compose_would_pass_over_is_pointed_out),
+        scratch_test(a_policy_outside_the_project_is_pointed_out),
         scratch_test(variables_come_from_the_environment_and_the_env_file),
         scratch_test(mistakes_are_named_with_their_line),
     };

@@ -74,6 +74,17 @@ static void other_kinds_are_passed_over(UNUSED void **state)
                                                       "Service, metadata: {name: fn}}\n");
     assert_int_equal(manifests.world.inventory->workloads.count, 0);
     assert_int_equal(manifests.services.count, 0);
+    assert_int_equal(manifests.warnings.count, 0);
+}
+
+static void kinds_that_would_change_the_answer_are_pointed_out(UNUSED void **state)
+{
+    AUTO_MANIFESTS manifests =
+        must_read(OBJECT("Rollout", "spec: {template: {spec: {containers: [{name: web}]}}}")
+                      OBJECT("Kustomization", "namespace: shop"));
+    require(manifests.warnings.count == 2);
+    assert_holds(manifests.warnings.items[0], "m.yaml:2: the pods of this Rollout are left out");
+    assert_holds(manifests.warnings.items[1], "m.yaml:4: a Kustomization is not applied");
 }
 
 static void mistakes_are_named_with_their_line(UNUSED void **state)
@@ -103,6 +114,7 @@ int main(void)
         cmocka_unit_test(ports_are_named_by_containers_and_sidecars),
         cmocka_unit_test(a_pod_has_only_an_address_of_its_own),
         cmocka_unit_test(other_kinds_are_passed_over),
+        cmocka_unit_test(kinds_that_would_change_the_answer_are_pointed_out),
         cmocka_unit_test(mistakes_are_named_with_their_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,7 +5,8 @@
 #include "answers.h"
 #include "policy/sources.h"
 
-#define SCENARIOS SOURCE_DIR "/../shared/policies/connectivity"
+#define SHARED SOURCE_DIR "/../shared"
+#define SCENARIOS SHARED "/policies/connectivity"
 
 struct scenario {
     const char *folder;
@@ -125,7 +126,7 @@ static void check_scenario(const char *path)
 
 static void outside_lists_agree(UNUSED void **state)
 {
-    if (access(SCENARIOS, F_OK))
+    if (access(SHARED, F_OK))
         skip();
     glob_t lists;
     assert_int_equal(glob(SCENARIOS "/*/expected.txt", 0, NULL, &lists), 0);
