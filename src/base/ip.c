@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
+#include <endian.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -37,9 +38,17 @@ struct address_text ip_text(const struct ip *ip)
     return out;
 }
 
+// Half 0 holds the high bits.
+static uint64_t half_of(const struct ip *ip, size_t half)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, ip->bytes + half * sizeof(bits), sizeof(bits));
+    return be64toh(bits);
+}
+
 bool ip_is_v4(const struct ip *ip)
 {
-    return memcmp(ip->bytes, any_v4.bytes, IP_V4_OFFSET) == 0;
+    return !half_of(ip, 0) && half_of(ip, 1) >> 32 == UINT16_MAX;
 }
 
 bool ip_is_unspecified(const struct ip *ip)
@@ -60,7 +69,7 @@ bool ip_is_link_local_v6(const struct ip *ip)
 
 bool ip_equal(const struct ip *a, const struct ip *b)
 {
-    return memcmp(a, b, sizeof(*a)) == 0;
+    return half_of(a, 0) == half_of(b, 0) && half_of(a, 1) == half_of(b, 1);
 }
 
 bool ip_list_has(const ip_list *list, const struct ip *ip)
@@ -106,8 +115,12 @@ struct address_text cidr_text(const struct cidr *cidr)
 
 bool cidr_contains(const struct cidr *cidr, const struct ip *ip)
 {
-    struct cidr masked = cidr_make(*ip, cidr->length);
-    return ip_is_v4(&cidr->base) == ip_is_v4(ip) && ip_equal(&masked.base, &cidr->base);
+    uint64_t high = half_of(&cidr->base, 0) ^ half_of(ip, 0);
+    uint64_t low = half_of(&cidr->base, 1) ^ half_of(ip, 1);
+    unsigned shared_bits = IP_BITS;
+    if (high || low)
+        shared_bits = high ? __builtin_clzll(high) : IP_BITS / 2 + __builtin_clzll(low);
+    return shared_bits >= cidr->length && ip_is_v4(&cidr->base) == ip_is_v4(ip);
 }
 
 bool cidr_covers(const struct cidr *outer, const struct cidr *inner)
