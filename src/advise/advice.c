@@ -2,12 +2,10 @@
 
 #include "advise/warnings.h"
 
-// UDP may well go one way, as a log or a metric does. No rule is written for that, but one that
-// allows it is not called unused.
+// No rule is written for a one-way flow, but one that allows it is not called unused.
 static bool counts_as_use(const struct advised_flow *flow)
 {
-    return flow_is_in_use(&flow->record) ||
-           (flow->record.name.protocol == IPPROTO_UDP && !flow->record.name.enforced);
+    return flow_is_in_use(&flow->record) || advised_flow_may_be_one_way(flow);
 }
 
 static void judge_flow(struct judge *judge, struct rule_usage *usage, struct advised_flow *flow)
@@ -28,6 +26,8 @@ static enum standing standing_of(const struct advised_flow *flow)
 {
     if (flow->refusal != ALLOWED && (flow->doubt == DOUBT_NONE || flow->doubt == DOUBT_REFUSED))
         return FLOW_MISSING;
+    if (flow->doubt == DOUBT_NO_PORTS && flow->refusal == ALLOWED && flow_is_in_use(&flow->record))
+        return FLOW_LEGITIMATE;
     return flow->doubt ? FLOW_FOR_REVIEW : FLOW_LEGITIMATE;
 }
 
@@ -92,15 +92,21 @@ static void review_objects(struct advice *advice, const struct rule_usage *usage
     }
 }
 
-void advice_init(struct advice *advice, const struct world *world, const struct history *history,
-                 const char *namespace)
+void advice_init_unjudged(struct advice *advice, const struct world *world,
+                          const struct history *history, const char *namespace)
 {
     *advice = (struct advice){.history = history, .namespace = namespace};
     struct cast *cast = &advice->cast;
     cast_init(cast, world, history);
     advice->flows = advised_flows_of(cast, history, namespace);
     advice->dns_needs = dns_needs_of(cast, &advice->flows);
+}
 
+void advice_init(struct advice *advice, const struct world *world, const struct history *history,
+                 const char *namespace)
+{
+    advice_init_unjudged(advice, world, history, namespace);
+    struct cast *cast = &advice->cast;
     AUTO(rule_usage_free) struct rule_usage usage = {0};
     VEC_EACH(flow, advice->flows) {
         if (advised_flow_can_be_judged(flow))

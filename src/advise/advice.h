@@ -42,6 +42,9 @@ struct advice {
 // `namespace`, unless NULL, keeps only the flows with an end there, and the policies there.
 void advice_init(struct advice *advice, const struct world *world, const struct history *history,
                  const char *namespace);
+// Only the cast, the flows and the needs of DNS, which no policy bears on. All are for review.
+void advice_init_unjudged(struct advice *advice, const struct world *world,
+                          const struct history *history, const char *namespace);
 void advice_free(struct advice *advice);
 
 // Whether that namespace is one that it is about.

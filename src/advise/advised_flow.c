@@ -1,15 +1,20 @@
 #include "advise/advised_flow.h"
 
+#include <endian.h>
 #include <linux/if_ether.h>
 
 #include "advise/address_scope.h"
 #include "base/text.h"
 #include "observe/flow_text.h"
 
+// A client that is refused more ports of one server than this is scanning.
+#define MAX_REFUSED_PORTS 16
+
 // A row, with what it is sorted by at hand.
 struct sorted_row {
     uint64_t ends;    // the actors' numbers; an address comes last
     uint64_t service; // its lasting reason, ethertype, protocol, port and fold
+    uint64_t address; // enough of the first to settle most ties
     const struct flow_record *record;
 };
 
@@ -26,6 +31,13 @@ static uint64_t number_of(const struct cast *cast, const struct party *party)
     return party ? cast_actor(cast, party)->index : UINT32_MAX;
 }
 
+static uint64_t rank_of_address(const struct ip *address)
+{
+    uint64_t halves[2];
+    memcpy(halves, address->bytes, sizeof(halves));
+    return halves[0] ? 1ULL << 63 | be64toh(halves[0]) >> 1 : be64toh(halves[1]) >> 1;
+}
+
 static struct sorted_row sorted_row_of(const struct cast *cast, const struct flow_record *record)
 {
     const struct flow_name *name = &record->name;
@@ -33,6 +45,7 @@ static struct sorted_row sorted_row_of(const struct cast *cast, const struct flo
     return (struct sorted_row){
         number_of(cast, name->from.party) << 32 | number_of(cast, name->to.party),
         kind << 32 | (uint64_t)name->protocol << 24 | (uint64_t)name->port << 8 | name->folded,
+        rank_of_address(&(name->from.party ? &name->to : &name->from)->address),
         record,
     };
 }
@@ -44,6 +57,8 @@ static int by_flow(const void *left, const void *right)
         return a->ends < b->ends ? -1 : 1;
     if (a->service != b->service)
         return a->service < b->service ? -1 : 1;
+    if (a->address != b->address)
+        return a->address < b->address ? -1 : 1;
     const struct flow_name *x = &a->record->name, *y = &b->record->name;
     return memcmp(x->from.address.bytes, y->from.address.bytes, sizeof(struct ip))
                ?: memcmp(x->to.address.bytes, y->to.address.bytes, sizeof(struct ip));
@@ -136,6 +151,28 @@ static void assess(const struct cast *cast, const advised_flows *flows, struct a
         flow->outside = name->folded ? typical_address(cast, flows->items, flow)
                                      : &(flow->to ? &name->from : &name->to)->address;
     flow->doubt = doubt_about(cast, flow);
+    flow->standing = FLOW_FOR_REVIEW;
+}
+
+// Otherwise each port of a refused scan would count as a missing rule.
+static void mark_scans(advised_flows *flows)
+{
+    for (uint32_t start = 0, end = 0; start < flows->count; start = end) {
+        const struct advised_flow *first = &flows->items[start];
+        uint32_t ports = 0, last_port = 0;
+        for (; end < flows->count; end++) {
+            const struct advised_flow *flow = &flows->items[end];
+            if (flow->from != first->from || flow->to != first->to)
+                break;
+            if (flow->doubt == DOUBT_REFUSED && flow->record.name.port != last_port) {
+                last_port = flow->record.name.port;
+                ports++;
+            }
+        }
+        for (uint32_t i = start; i < end && ports > MAX_REFUSED_PORTS; i++)
+            if (flows->items[i].doubt == DOUBT_REFUSED)
+                flows->items[i].doubt = DOUBT_SCAN;
+    }
 }
 
 // A refused search follows from a missing rule. It is news only if nothing else got through to
@@ -171,6 +208,7 @@ advised_flows advised_flows_of(const struct cast *cast, const struct history *hi
     VEC_FREE(rows);
     VEC_EACH(flow, flows)
         assess(cast, &flows, flow);
+    mark_scans(&flows);
     return flows;
 }
 
@@ -178,6 +216,12 @@ bool advised_flow_can_be_judged(const struct advised_flow *flow)
 {
     return flow->record.name.reason == ALLOWED && flow->doubt != DOUBT_SUMMED &&
            flow->record.name.ethertype == ETH_P_IP;
+}
+
+bool advised_flow_may_be_one_way(const struct advised_flow *flow)
+{
+    const struct flow_name *name = &flow->record.name;
+    return name->protocol == IPPROTO_UDP && !name->enforced && !flow_is_in_use(&flow->record);
 }
 
 uint32_t advised_flow_turns(const struct advised_flow *flow)
@@ -215,13 +259,16 @@ const char *advised_flow_reason(const struct advised_flow *flow)
         [DOUBT_NO_PORTS] = "only a rule for all ports can allow this protocol",
         [DOUBT_WORKLOAD_ADDRESS] = "that address is now a workload's",
         [DOUBT_REFUSED] = "it was refused, so nobody could answer",
+        [DOUBT_SCAN] = "many ports were refused, as in a scan",
         [DOUBT_UNANSWERED] = "nobody answered",
     };
     if (flow->standing == FLOW_MISSING)
         return flow_hint(&(struct flow_record){.name.reason = flow->refusal});
     if (flow->doubt == DOUBT_GUARD)
         return flow_hint(&flow->record);
-    return doubts[flow->doubt];
+    if (flow->doubt == DOUBT_UNANSWERED && advised_flow_may_be_one_way(flow))
+        return "nobody answered, or it is one-way";
+    return flow->standing == FLOW_LEGITIMATE ? "" : doubts[flow->doubt];
 }
 
 static enum dns_need dns_need_from(const struct cast *cast, const struct advised_flow *flow)

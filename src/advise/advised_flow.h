@@ -21,6 +21,7 @@ enum doubt {
     DOUBT_NO_PORTS,
     DOUBT_WORKLOAD_ADDRESS,
     DOUBT_REFUSED, // under enforcement, so nobody could answer
+    DOUBT_SCAN,    // one of many ports that were refused between the same ends
     DOUBT_UNANSWERED,
 };
 
@@ -43,6 +44,8 @@ advised_flows advised_flows_of(const struct cast *cast, const struct history *hi
                                const char *namespace);
 // Whether it says enough of a connection for policy to judge it, and no guard has caught it.
 bool advised_flow_can_be_judged(const struct advised_flow *flow);
+// UDP that passed and got no answer, as a log or a metric does.
+bool advised_flow_may_be_one_way(const struct advised_flow *flow);
 // It takes this many connections for each replica of either end to have its turn.
 uint32_t advised_flow_turns(const struct advised_flow *flow);
 struct connection advised_flow_connection(const struct advised_flow *flow, uint32_t turn);

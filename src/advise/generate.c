@@ -1,10 +1,12 @@
 #include "advise/generate.h"
 
 #include "advise/manifests.h"
+#include "advise/object_names.h"
 #include "advise/yaml_writer.h"
 #include "base/text.h"
 
 #define MAX_REVIEW_LINES 100
+#define MAX_LEFTOVER_LINES 20
 
 struct output {
     struct buffer *out;
@@ -29,21 +31,21 @@ static void add_object(struct output *output, cJSON *object)
     cJSON_Delete(object);
 }
 
-static void add_objects(struct output *output, struct proposal *proposal)
+static void add_objects(struct output *output, struct manifests *manifests)
 {
-    struct cast *cast = &proposal->advice->cast;
-    AUTO(manifests_free) struct manifests manifests = {proposal, !output->is_json};
+    const struct proposal *proposal = manifests->proposal;
+    const struct cast *cast = &proposal->advice->cast;
     const char *namespace = NULL;
     VEC_EACH(each, cast->actors) {
         const struct actor *actor = *each;
         if (!advice_covers(proposal->advice, actor->namespace) ||
-            judge_rights(&cast->judge, actor->replicas.items[0])->unmanaged)
+            !proposal->actors[actor->index].is_managed)
             continue;
         if (!namespace || !text_equal(namespace, actor->namespace))
-            add_object(output, manifest_of_default_deny(&manifests, actor->namespace));
+            add_object(output, manifest_of_default_deny(manifests, actor->namespace));
         namespace = actor->namespace;
-        add_object(output, manifest_of_policy(&manifests, actor));
-        add_object(output, manifest_of_grant(&manifests, actor));
+        add_object(output, manifest_of_policy(manifests, actor));
+        add_object(output, manifest_of_grant(manifests, actor));
     }
 }
 
@@ -55,14 +57,49 @@ static void add_review(struct buffer *text, struct proposal *proposal)
                        "IN USE, but no lasting label tells one end from other workloads");
     listing_take_flows(&listing, cast, &proposal->among_workloads,
                        "IN USE, by too many addresses on a subnet that workloads share");
+    listing_take_flows(&listing, cast, &proposal->portless,
+                       "IN USE, but only a rule for all ports can allow this protocol");
     listing_take_flows(&listing, cast, &proposal->doubtful, NULL);
     if (listing.lines.count)
         buffer_text(text, "\nFor review: these were seen, and nothing below allows them.\n");
     listing_flush(&listing, text);
 }
 
-static void add_preface(struct buffer *out, struct proposal *proposal)
+static bool allows_something(const struct object *object)
 {
+    if (object->kind != KIND_NETWORK_POLICY)
+        return object->kind == KIND_GRANT;
+    return object->policy.rules[INGRESS].count || object->policy.rules[EGRESS].count;
+}
+
+// Policies add up, so least privilege is reached only once the others are gone.
+static void add_leftovers(struct buffer *text, const struct manifests *manifests)
+{
+    const struct advice *advice = manifests->proposal->advice;
+    uint32_t count = 0;
+    VEC_EACH(each, advice->cast.world.objects) {
+        const struct object *object = *each;
+        if (!allows_something(object) ||
+            object_name_is_taken(&manifests->names, object->namespace ?: "", object->name))
+            continue;
+        const char *namespace = object_subject(object)->namespace;
+        if ((namespace && !advice_covers(advice, namespace)) || ++count > MAX_LEFTOVER_LINES)
+            continue;
+        if (count == 1)
+            buffer_text(text, "\nThese stay in force, and add to what is allowed below:\n");
+        AUTO_FREE char *title = object_title(object);
+        AUTO_FREE char *line = xasprintf("  %s (%s:%u)", title, object->file, object->line);
+        buffer_printable(text, line);
+        buffer_text(text, "\n");
+    }
+    if (count > MAX_LEFTOVER_LINES)
+        buffer_printf(text, "  and %u more; 'bastionctl get' lists all\n",
+                      count - MAX_LEFTOVER_LINES);
+}
+
+static void add_preface(struct buffer *out, const struct manifests *manifests)
+{
+    struct proposal *proposal = manifests->proposal;
     struct buffer preface = {0};
     buffer_text(&preface, "Least-privilege policy for ");
     add_count(&preface, proposal->flows_allowed, "flow");
@@ -72,6 +109,7 @@ static void add_preface(struct buffer *out, struct proposal *proposal)
                           "What did not happen in that time will be refused. Rehearse it with\n"
                           "'bastionctl apply --dry-run -f FILE'.\n");
     add_review(&preface, proposal);
+    add_leftovers(&preface, manifests);
 
     AUTO_FREE char *text = buffer_take(&preface);
     for (char *rest = text; rest && *rest;)
@@ -82,11 +120,14 @@ struct generated generate_policy(struct advice *advice, bool as_json, struct buf
 {
     AUTO(proposal_free) struct proposal proposal;
     proposal_init(&proposal, advice);
+    AUTO(manifests_free) struct manifests manifests = {&proposal, !as_json};
+    AUTO(buffer_free) struct buffer objects = {0};
+    add_objects(&(struct output){&objects, as_json}, &manifests);
     if (as_json)
         buffer_text(out, "{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[");
     else
-        add_preface(out, &proposal);
-    add_objects(&(struct output){out, as_json}, &proposal);
+        add_preface(out, &manifests);
+    buffer_add(out, objects.bytes, objects.size);
     buffer_text(out, as_json ? "]}\n" : "");
     return (struct generated){proposal.flows_allowed, advice->flows.count - proposal.flows_allowed};
 }

@@ -49,9 +49,10 @@ static cJSON *add_match_labels(cJSON *parent, const char *key)
 static void add_pod_selector(const struct manifests *manifests, cJSON *parent,
                              const struct actor *actor)
 {
-    comment(manifests, parent, actor->is_running ? NULL : "not running now");
+    const struct proposed *proposed = &manifests->proposal->actors[actor->index];
+    comment(manifests, parent, proposed->is_running ? NULL : "not running now");
     cJSON *labels = add_match_labels(parent, "podSelector");
-    VEC_EACH(label, manifests->proposal->actors[actor->index].labels)
+    VEC_EACH(label, proposed->labels)
         cJSON_AddStringToObject(labels, (*label)->key, (*label)->value);
 }
 
@@ -153,9 +154,9 @@ cJSON *manifest_of_policy(struct manifests *manifests, const struct actor *actor
     const struct proposed *proposed = &manifests->proposal->actors[actor->index];
     if (!proposed->needs[INGRESS].count && !proposed->needs[EGRESS].count)
         return NULL;
-    char *name = object_name_new(&manifests->names, actor->namespace, NULL, actor->name);
+    char *name = object_name_new(&manifests->names, actor->namespace, NULL, proposed->name);
     cJSON *spec = NULL, *object = new_object(KIND_NETWORK_POLICY, actor->namespace, name, &spec);
-    if (actor->replicas.items[0]->quarantined)
+    if (proposed->is_quarantined)
         comment(manifests, spec, "in quarantine: check what it did before that");
     add_pod_selector(manifests, spec, actor);
     add_policy_types(spec);
@@ -169,7 +170,7 @@ cJSON *manifest_of_grant(struct manifests *manifests, const struct actor *actor)
     const struct proposed *proposed = &manifests->proposal->actors[actor->index];
     if (!proposed->host_ports.count && !proposed->cloud_metadata)
         return NULL;
-    char *name = object_name_new(&manifests->names, "", actor->namespace, actor->name);
+    char *name = object_name_new(&manifests->names, "", actor->namespace, proposed->name);
     cJSON *spec = NULL, *object = new_object(KIND_GRANT, NULL, name, &spec);
     cJSON *subject = cJSON_AddObjectToObject(spec, "subject");
     cJSON_AddStringToObject(subject, "namespace", actor->namespace);

@@ -51,3 +51,9 @@ char *object_name_new(struct table *taken, const char *scope, const char *qualif
     table_put(taken, key.bytes, key.size, taken);
     return xstrndup(key.bytes + start, key.size - start);
 }
+
+bool object_name_is_taken(const struct table *taken, const char *scope, const char *name)
+{
+    AUTO_FREE char *key = xasprintf("%s/%s", scope, name);
+    return table_get(taken, key, strlen(key));
+}

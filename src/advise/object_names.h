@@ -7,3 +7,4 @@
 // or empty for a cluster-wide object. `qualifier` may be NULL. The caller frees the name.
 char *object_name_new(struct table *taken, const char *scope, const char *qualifier,
                       const char *name);
+bool object_name_is_taken(const struct table *taken, const char *scope, const char *name);

@@ -17,15 +17,22 @@ static bool is_cut(struct judge *now, struct judge *after, struct advised_flow *
     return false;
 }
 
-static void add_cuts(cJSON *report, struct judge *now, struct judge *after, advised_flows *flows)
+static bool is_in_use(const struct advised_flow *flow)
+{
+    return flow_is_in_use(&flow->record);
+}
+
+// Returns how many flows are of that kind.
+static uint32_t add_cuts(cJSON *report, const char *key, struct judge *now, struct judge *after,
+                         advised_flows *flows, bool (*is_of_kind)(const struct advised_flow *))
 {
     struct buffer cuts = {0};
-    uint32_t in_use = 0;
+    uint32_t count = 0;
     buffer_text(&cuts, "[");
     VEC_EACH(flow, *flows) {
-        if (!advised_flow_can_be_judged(flow) || !flow_is_in_use(&flow->record))
+        if (!advised_flow_can_be_judged(flow) || !is_of_kind(flow))
             continue;
-        in_use++;
+        count++;
         if (is_cut(now, after, flow)) {
             buffer_text(&cuts, cuts.size > 1 ? "," : "");
             report_add_json_flow(&cuts, after, flow);
@@ -33,8 +40,8 @@ static void add_cuts(cJSON *report, struct judge *now, struct judge *after, advi
     }
     buffer_text(&cuts, "]");
     AUTO_FREE char *text = buffer_take(&cuts);
-    cJSON_AddRawToObject(report, "cuts", text);
-    cJSON_AddNumberToObject(report, "flowsInUse", in_use);
+    cJSON_AddRawToObject(report, key, text);
+    return count;
 }
 
 static bool loses_dns(struct judge *now, struct judge *after, const struct actor *actor)
@@ -52,7 +59,9 @@ void rehearse(cJSON *report, const struct world *now, const struct world *after,
     cast_init(&cast, now, history);
     cast_init(&later, after, history);
     advised_flows flows = advised_flows_of(&cast, history, NULL);
-    add_cuts(report, &cast.judge, &later.judge, &flows);
+    uint32_t in_use = add_cuts(report, "cuts", &cast.judge, &later.judge, &flows, is_in_use);
+    add_cuts(report, "cutsOneWay", &cast.judge, &later.judge, &flows, advised_flow_may_be_one_way);
+    cJSON_AddNumberToObject(report, "flowsInUse", in_use);
 
     AUTO_FREE enum dns_need *needs = dns_needs_of(&cast, &flows);
     cJSON *losers = cJSON_AddArrayToObject(report, "losesDns");

@@ -1,23 +1,25 @@
 #include "advise/report.h"
+#include "compile/explain.h"
 #include "observe/flow_text.h"
 
 #define MAX_WORKLOADS_NAMED 32
+#define TYPICAL_FLOW_SIZE 320
 
 // Adds ,"key":
-static void add_key(struct buffer *out, const char *key)
+static inline void add_key(struct buffer *out, const char *key)
 {
     buffer_text(out, ",\"");
     buffer_text(out, key);
     buffer_text(out, "\":");
 }
 
-static void add_string(struct buffer *out, const char *key, const char *text)
+static inline void add_string(struct buffer *out, const char *key, const char *text)
 {
     add_key(out, key);
     buffer_json_string(out, text);
 }
 
-static void add_number(struct buffer *out, const char *key, uint64_t number)
+static inline void add_number(struct buffer *out, const char *key, uint64_t number)
 {
     add_key(out, key);
     buffer_number(out, number);
@@ -46,10 +48,10 @@ static void add_place_as(struct buffer *out, const char *key, const struct objec
 static void add_isolator(struct buffer *out, struct judge *judge, const struct actor *actor,
                          enum direction direction)
 {
-    const object_refs *policies =
-        &judge_rights(judge, actor->replicas.items[0])->policies[direction];
-    if (policies->count)
-        add_place_as(out, "isolatedBy", policies->items[0], policies->items[0]->line);
+    const struct object *policy =
+        nearest_policy(&judge_rights(judge, actor->replicas.items[0])->policies[direction]);
+    if (policy)
+        add_place_as(out, "isolatedBy", policy, policy->line);
 }
 
 static void add_refusal(struct buffer *out, struct judge *judge, const struct advised_flow *flow)
@@ -167,6 +169,7 @@ static void add_warnings(struct buffer *out, const struct advice *advice)
 
 void report_as_json(struct advice *advice, struct buffer *out)
 {
+    buffer_grow(out, (size_t)advice->flows.count * TYPICAL_FLOW_SIZE);
     buffer_text(out, "{\"since\":\"");
     flow_add_time(out, advice->history->since);
     buffer_text(out, "\"");

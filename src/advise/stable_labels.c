@@ -11,8 +11,9 @@
 // Every pair of this many is tried.
 #define MAX_CANDIDATES 16
 
+// The best first. So many of them name a service, and so many that or an application.
 #define SERVICE_KEY_COUNT 2
-// The best first.
+#define NAMING_KEY_COUNT 5
 static const char *const known_keys[] = {
     "com.docker.compose.service",
     "com.docker.swarm.service.name",
@@ -140,57 +141,105 @@ static bool has_all(const struct actor *actor, const struct label *const *labels
     return false;
 }
 
-// Fills `chosen` if the labels tell the actor from all others in its namespace.
-static bool try_labels(label_refs *chosen, const struct cast *cast, const struct actor *actor,
-                       const struct label *const *labels, uint32_t count)
+struct search {
+    const struct cast *cast;
+    const struct actor *actor;
+    const uint32_t *twins; // may be NULL
+    label_refs chosen;
+};
+
+static bool is_rival(const struct search *search, const struct actor *other)
+{
+    const struct actor *actor = search->actor;
+    if (search->twins && search->twins[other->index] == search->twins[actor->index])
+        return false;
+    return other != actor && text_equal(other->namespace, actor->namespace);
+}
+
+// Chooses the labels if they tell the actor from all of its rivals.
+static bool try_labels(struct search *search, const struct label *const *labels, uint32_t count)
 {
     if (!count || !labels[0])
         return false;
-    VEC_EACH(other, cast->actors)
-        if (*other != actor && text_equal((*other)->namespace, actor->namespace) &&
-            has_all(*other, labels, count))
+    VEC_EACH(other, search->cast->actors)
+        if (is_rival(search, *other) && has_all(*other, labels, count))
             return false;
     for (uint32_t i = 0; i < count; i++)
-        VEC_PUSH(*chosen, labels[i]);
+        VEC_PUSH(search->chosen, labels[i]);
     return true;
 }
 
-static bool try_key(label_refs *chosen, const struct cast *cast, const struct actor *actor,
-                    const char *key)
+static bool try_key(struct search *search, const char *key)
 {
-    return try_labels(chosen, cast, actor, (const struct label *[]){common_label(actor, key)}, 1);
+    return try_labels(search, (const struct label *[]){common_label(search->actor, key)}, 1);
 }
 
-static bool try_fewest(label_refs *chosen, const struct cast *cast, const struct actor *actor,
-                       const label_refs *candidates)
+static void try_fewest(struct search *search, const label_refs *candidates)
 {
     VEC_EACH(label, *candidates)
-        if (try_labels(chosen, cast, actor, label, 1))
-            return true;
+        if (try_labels(search, label, 1))
+            return;
     VEC_EACH(second, *candidates)
         for (const struct label **first = candidates->items; first < second; first++)
-            if (try_labels(chosen, cast, actor, (const struct label *[]){*first, *second}, 2))
-                return true;
+            if (try_labels(search, (const struct label *[]){*first, *second}, 2))
+                return;
     for (uint32_t count = 3; count <= candidates->count; count++)
-        if (try_labels(chosen, cast, actor, candidates->items, count))
-            return true;
-    return false;
+        if (try_labels(search, candidates->items, count))
+            return;
 }
 
-label_refs stable_labels_of(const struct cast *cast, const struct actor *actor)
+label_refs stable_labels_of(const struct cast *cast, const struct actor *actor,
+                            const uint32_t *twins)
 {
-    label_refs chosen = {0}, candidates = {0};
+    struct search search = {cast, actor, twins};
     for (size_t i = 0; i < SERVICE_KEY_COUNT; i++)
-        if (try_key(&chosen, cast, actor, known_keys[i]))
-            return chosen;
+        if (try_key(&search, known_keys[i]))
+            return search.chosen;
 
+    label_refs candidates = {0};
     for (size_t i = 0; i < ARRAY_SIZE(known_keys); i++)
         add_candidate(&candidates, actor, known_keys[i]);
     VEC_EACH(label, actor->replicas.items[0]->labels)
         if (!is_fleeting_key(label->key))
             add_candidate(&candidates, actor, label->key);
-    if (!try_fewest(&chosen, cast, actor, &candidates))
-        try_key(&chosen, cast, actor, NAME_LABEL);
+    try_fewest(&search, &candidates);
     VEC_FREE(candidates);
-    return chosen;
+    return search.chosen;
+}
+
+label_refs name_label_of(const struct cast *cast, const struct actor *actor)
+{
+    struct search search = {cast, actor};
+    try_key(&search, NAME_LABEL);
+    return search.chosen;
+}
+
+// A container's name may be one that Docker made up, and then the policy's would change with it.
+char *name_for_selector(const label_refs *labels, const struct actor *actor, bool has_twins)
+{
+    bool by_labels = has_twins;
+    for (size_t i = SERVICE_KEY_COUNT; i < NAMING_KEY_COUNT && labels->count; i++)
+        by_labels |= text_equal(labels->items[0]->key, known_keys[i]);
+    if (!by_labels)
+        return xstrdup(actor->name);
+    struct buffer name = {0};
+    VEC_EACH(label, *labels)
+        buffer_printf(&name, "%s%s", name.size ? "-" : "", (*label)->value);
+    return buffer_take(&name);
+}
+
+bool add_lasting_labels(struct buffer *out, const struct actor *actor)
+{
+    const label_set *labels = &actor->replicas.items[0]->labels;
+    for (size_t i = 0; i < SERVICE_KEY_COUNT; i++)
+        if (labels_get(labels, known_keys[i]))
+            return false;
+    buffer_add(out, actor->namespace, strlen(actor->namespace) + 1);
+    size_t start = out->size;
+    VEC_EACH(label, *labels)
+        if (!is_fleeting_key(label->key) && common_label(actor, label->key)) {
+            buffer_add(out, label->key, strlen(label->key) + 1);
+            buffer_add(out, label->value, strlen(label->value) + 1);
+        }
+    return out->size > start;
 }

@@ -3,6 +3,7 @@
 #include "advise/address_scope.h"
 #include "advise/rule_text.h"
 #include "advise/shadow.h"
+#include "compile/explain.h"
 #include "compile/match.h"
 
 static void warn(struct advice *advice, enum warning_kind kind, const struct object *object,
@@ -112,8 +113,7 @@ void warn_if_without_dns(struct advice *advice, const struct actor *actor)
         (!advice->dns_needs[actor->index] && !has_rule_for_outside(cast->world.inventory, rights)))
         return;
 
-    const struct object *policy =
-        rights->policies[EGRESS].count ? rights->policies[EGRESS].items[0] : NULL;
+    const struct object *policy = nearest_policy(&rights->policies[EGRESS]);
     struct buffer text = {0};
     buffer_printf(&text, "%sisolates the egress of %s without DNS: outside names need UDP/53 to",
                   policy ? "" : "strict mode ", actor->party->title);

@@ -1,12 +1,12 @@
 #include "advise/yaml_writer.h"
 
-#include <ctype.h>
 #include <strings.h>
 
 #include "base/ip.h"
 #include "base/text.h"
 
 #define INDENT 2
+#define LOWER_CASE ('a' - 'A')
 
 static void add_escaped(struct buffer *out, const char *text, const char *special)
 {
@@ -30,26 +30,34 @@ void yaml_add_comment(struct buffer *out, const char *text)
     buffer_text(out, "\n");
 }
 
+static bool is_letter(char byte)
+{
+    return (byte | LOWER_CASE) >= 'a' && (byte | LOWER_CASE) <= 'z';
+}
+
 // Whether every YAML reader takes it for a string as it stands.
 static bool is_plain(const char *text)
 {
     static const char *const typed[] = {"y",   "n",    "yes",   "no",  "on",
                                         "off", "true", "false", "null"};
+    for (const char *at = text; *at; at++)
+        if (!is_letter(*at) && (*at < '-' || *at > '9') && *at != '_') // also - . / and digits
+            return false;
     for (size_t i = 0; i < ARRAY_SIZE(typed); i++)
-        if (strcasecmp(text, typed[i]) == 0)
+        if ((*text | LOWER_CASE) == *typed[i] && strcasecmp(text, typed[i]) == 0)
             return false;
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
-        if (*at > '~' || !(isalnum(*at) || strchr("._/-", *at)))
-            return false;
-    return isalpha((unsigned char)*text) || cidr_parse(text, &(struct cidr){0});
+    return is_letter(*text) || cidr_parse(text, &(struct cidr){0});
 }
 
 static void add_string(struct buffer *out, const char *text)
 {
-    const char *quote = is_plain(text) ? "" : "\"";
-    buffer_text(out, quote);
+    if (is_plain(text)) {
+        buffer_text(out, text);
+        return;
+    }
+    buffer_text(out, "\"");
     add_escaped(out, text, "\"\\");
-    buffer_text(out, quote);
+    buffer_text(out, "\"");
 }
 
 // Also takes a mapping or a list that is empty.

@@ -143,6 +143,15 @@ static void print_cut(const cJSON *cut)
                text_at(cut, "protocol"), number, text_at(cut, "lastSeen"), text_at(cut, "hint"));
 }
 
+static void print_cuts(const cJSON *cuts)
+{
+    int count = cJSON_GetArraySize(cuts);
+    for (int i = 0; i < count && i < MAX_CUTS_SHOWN; i++)
+        print_cut(cJSON_GetArrayItem(cuts, i));
+    if (count > MAX_CUTS_SHOWN)
+        print_line("  and %d more; --json lists all", count - MAX_CUTS_SHOWN);
+}
+
 static void print_rehearsal(const cJSON *report)
 {
     const cJSON *cuts = member(report, "cuts");
@@ -154,10 +163,11 @@ static void print_rehearsal(const cJSON *report)
     else
         print_line("It would cut %d of the %d recorded flow%s in use:", count, in_use,
                    plural(in_use));
-    for (int i = 0; i < count && i < MAX_CUTS_SHOWN; i++)
-        print_cut(cJSON_GetArrayItem(cuts, i));
-    if (count > MAX_CUTS_SHOWN)
-        print_line("  and %d more; --json lists all", count - MAX_CUTS_SHOWN);
+    print_cuts(cuts);
+    const cJSON *one_way = member(report, "cutsOneWay");
+    if (cJSON_GetArraySize(one_way))
+        printf("\nIt would cut this UDP, which got no answer, but may be one-way:\n");
+    print_cuts(one_way);
     print_section("These have reached outside addresses, and could no longer ask their DNS servers",
                   member(report, "losesDns"));
 }

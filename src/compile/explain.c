@@ -117,6 +117,14 @@ bool explain(const struct world *world, struct explain_end from, struct explain_
     return allowed;
 }
 
+const struct object *nearest_policy(const object_refs *policies)
+{
+    VEC_EACH(policy, *policies)
+        if ((*policy)->policy.subject.pods.count)
+            return *policy;
+    return policies->count ? policies->items[0] : NULL;
+}
+
 void explain_isolation(const struct world *world, const struct workload *workload,
                        enum direction direction, struct buffer *out)
 {
@@ -126,7 +134,7 @@ void explain_isolation(const struct world *world, const struct workload *workloa
         buffer_text(out, rights.isolated[direction] ? " (strict mode closes it)" : "");
         return;
     }
-    const struct object *first = rights.policies[direction].items[0];
+    const struct object *first = nearest_policy(&rights.policies[direction]);
     AUTO_FREE char *title = object_title(first);
     buffer_printf(out, " (isolated by %s at %s:%u", title, first->file, first->line);
     if (count > 1)

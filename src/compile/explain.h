@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "model/world.h"
+#include "compile/rights.h"
 
 // A workload, an address, or both.
 struct explain_end {
@@ -13,6 +13,9 @@ struct explain_end {
 // Returns whether policy and the guards allow it, and appends a sentence for each reason.
 bool explain(const struct world *world, struct explain_end from, struct explain_end to,
              uint8_t protocol, uint16_t port, string_list *reasons);
+// Of the policies that isolate a workload, the one to which a rule for it would be added: its own
+// rather than its namespace's. NULL if there are none.
+const struct object *nearest_policy(const object_refs *policies);
 // Adds, in brackets, what isolates the workload in that direction.
 void explain_isolation(const struct world *world, const struct workload *workload,
                        enum direction direction, struct buffer *out);

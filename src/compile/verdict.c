@@ -25,6 +25,7 @@ void judge_free(struct judge *judge)
     table_clear(&judge->subjects, free_judged);
     table_clear(&judge->indexes, free_index);
     VEC_FREE(judge->found);
+    judge->last_workload = NULL;
 }
 
 static const struct clause_index *index_of(struct judge *judge, const struct object *policy,
@@ -37,7 +38,7 @@ static const struct clause_index *index_of(struct judge *judge, const struct obj
                       ->value;
 }
 
-static const struct judged_workload *look_up(struct judge *judge, const struct workload *workload)
+static const struct judged_workload *work_out(struct judge *judge, const struct workload *workload)
 {
     uintptr_t key = (uintptr_t)workload;
     struct judged_workload *judged = table_get(&judge->subjects, &key, sizeof(key));
@@ -51,6 +52,15 @@ static const struct judged_workload *look_up(struct judge *judge, const struct w
                 VEC_PUSH(judged->indexes[direction], index_of(judge, *policy, direction));
     table_put(&judge->subjects, &key, sizeof(key), judged);
     return judged;
+}
+
+static const struct judged_workload *look_up(struct judge *judge, const struct workload *workload)
+{
+    if (workload != judge->last_workload) {
+        judge->last_judged = work_out(judge, workload);
+        judge->last_workload = workload;
+    }
+    return judge->last_judged;
 }
 
 const struct rights *judge_rights(struct judge *judge, const struct workload *workload)

@@ -11,6 +11,9 @@ struct judge {
     struct table subjects; // by workload
     struct table indexes;  // by policy
     clause_list found;
+    // Sorted flows ask about one workload many times in a row.
+    const struct workload *last_workload;
+    const struct judged_workload *last_judged;
 };
 
 struct connection {

@@ -19,11 +19,13 @@ enum exit_status verb_advise(struct call *call)
     if (!call->caught_up)
         reply_warning(call->reply, ENGINE_IS_SLOW);
     AUTO(advice_free) struct advice advice;
-    advice_init(&advice, call->backend->world, call_history(call), call->request->namespace);
+    const struct history *history = call_history(call);
     if (call->request->generate) {
+        advice_init_unjudged(&advice, call->backend->world, history, call->request->namespace);
         answer_with_policy(call, &advice);
         return STATUS_YES;
     }
+    advice_init(&advice, call->backend->world, history, call->request->namespace);
     struct buffer *out = reply_begin_text(call->reply);
     if (call->request->json)
         report_as_json(&advice, out);

@@ -97,6 +97,28 @@ static void noise_is_neither_missing_nor_a_use(UNUSED void **state)
     assert_counts(0, 0, 1, 7, 0);
 }
 
+static void a_refused_scan_is_not_missing(UNUSED void **state)
+{
+    apply_text(DB_INGRESS("db", ""));
+    SEE("guests/guest", "shop/db", 6379);
+    for (int port = 1; port <= 16; port++)
+        SEE("guests/guest", "shop/db", port, .reason = REFUSED_INGRESS, .enforced = true);
+    assert_counts(0, 17, 0, 0, 0);
+    SEE("guests/guest", "shop/db", 17, .reason = REFUSED_INGRESS, .enforced = true);
+    SEE("shop/api", "shop/db", 17, .reason = REFUSED_INGRESS, .enforced = true);
+    assert_counts(0, 2, 0, 17, 0);
+}
+
+static void a_missing_flow_points_at_the_workloads_own_policy(UNUSED void **state)
+{
+    apply_text(SHOP("all", "podSelector: {}") DB_INGRESS("db", ""));
+    SEE("shop/api", "shop/db", 6379);
+    assert_counts(0, 1, 0, 0, 0);
+    assert_string_equal(json_at("missing.0.isolatedBy.policy"), "\"db\"");
+    assert_int_equal(ctl("advise"), 0);
+    assert_has(ran.out, "isolated by NetworkPolicy shop/db at");
+}
+
 static void the_host_guard_counts(UNUSED void **state)
 {
     furnish_host();
@@ -125,7 +147,7 @@ static void wide_rules_are_flagged(UNUSED void **state)
                "any workload in shop, but flows have used it only with shop/api");
     SEE("shop/api", "shop/db", 0, IPPROTO_ICMP);
     SEE("shop/db", "shop/db", 6379);
-    assert_counts(2, 0, 0, 1, 0);
+    assert_counts(3, 0, 0, 0, 0);
 }
 
 static void shadowed_rules_are_flagged(UNUSED void **state)
@@ -199,6 +221,16 @@ static void a_dry_run_names_what_it_would_cut(UNUSED void **state)
     assert_int_equal(json_count("cuts"), 0);
 }
 
+static void a_dry_run_names_one_way_udp(UNUSED void **state)
+{
+    SEE("shop/api", "shop/db", 8125, IPPROTO_UDP, .unanswered = true);
+    SEE("shop/api", "shop/db", 22, .unanswered = true);
+    write_file("closed.yaml", DB_INGRESS("db", ""));
+    assert_int_equal(ctl("apply --dry-run -f closed.yaml"), 0);
+    assert_has(ran.out, "may be one-way:\n  shop/api -> shop/db UDP/8125, last seen");
+    assert_lacks(ran.out, "TCP/22");
+}
+
 #define NAMESPACE(tier)                                                                            \
     "---\n{apiVersion: v1, kind: Namespace, metadata: {name: cron, labels: {tier: " tier "}}}\n"
 
@@ -232,7 +264,10 @@ int main(void)
         DAEMON_TEST(each_finding_has_its_file_and_line),
         DAEMON_TEST(flows_are_judged_by_the_policy_of_now),
         DAEMON_TEST(noise_is_neither_missing_nor_a_use),
+        DAEMON_TEST(a_refused_scan_is_not_missing),
+        DAEMON_TEST(a_missing_flow_points_at_the_workloads_own_policy),
         DAEMON_TEST(the_host_guard_counts),
+        DAEMON_TEST(a_dry_run_names_one_way_udp),
         DAEMON_TEST(a_flow_is_missing_if_one_replica_lacks_it),
         DAEMON_TEST(wide_rules_are_flagged),
         DAEMON_TEST(shadowed_rules_are_flagged),

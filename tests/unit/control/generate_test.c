@@ -164,6 +164,71 @@ static void selectors_use_the_fewest_stable_labels(UNUSED void **state)
     assert_selector("farm/d", "{\"app\":\"queue\"}");
 }
 
+static void twins_share_a_selector_and_a_policy(UNUSED void **state)
+{
+    ADD("quirky_bell", "app", "worker", "build.id", "1");
+    ADD("sad_turing", "app", "worker", "build.id", "2");
+    SEE("farm/quirky_bell", "shop/db", 6379);
+    SEE("farm/sad_turing", "shop/db", 6379);
+    generate();
+    assert_has(ran.out, "name: advised-worker\n");
+    assert_lacks(ran.out, "bell");
+    assert_lacks(ran.out, "turing");
+    assert_fits();
+    ADD("next", "app", "worker");
+    assert_int_equal(ctl("explain next db 6379"), 0);
+}
+
+static void a_shared_label_alone_makes_no_twins(UNUSED void **state)
+{
+    ADD("front", "app", "wiki");
+    ADD("back", "app", "wiki");
+    ADD("one", "app", "kv", "tenant", "1");
+    ADD("two", "app", "kv", "tenant", "2");
+    SEE("farm/front", "farm/back", 80);
+    SEE("farm/back", "shop/db", 6379);
+    SEE("farm/one", "shop/db", 6379);
+    SEE("farm/two", "shop/db", 6379);
+    generate();
+    assert_lacks(ran.out, "app: kv");
+    assert_fits();
+    assert_int_equal(ctl("explain back db 6379"), 0);
+    assert_int_equal(ctl("explain front db 6379"), 1);
+}
+
+static void twins_are_parted_if_their_labels_fit_another(UNUSED void **state)
+{
+    ADD("one", "app", "kv");
+    ADD("two", "app", "kv");
+    ADD("other", "app", "kv", "role", "admin");
+    SEE("farm/one", "shop/db", 6379);
+    SEE("farm/two", "shop/db", 6379);
+    assert_fits();
+    assert_int_equal(ctl("explain two db 6379"), 0);
+    assert_int_equal(ctl("explain other db 6379"), 1);
+}
+
+static void policy_that_stays_in_force_is_named(UNUSED void **state)
+{
+    apply_text(DB_POLICY);
+    SEE("shop/api", "shop/db", 80);
+    apply_generated("");
+    generate();
+    assert_has(ran.out, "# These stay in force, and add to what is allowed below:\n"
+                        "#   NetworkPolicy shop/guard-db (in.yaml:");
+    assert_lacks(ran.out, "shop/advised");
+    assert_int_equal(ctl("advise --generate -n guests"), 0);
+    assert_lacks(ran.out, "stay in force");
+}
+
+static void an_answered_ping_is_said_to_be_in_use(UNUSED void **state)
+{
+    SEE("shop/api", "shop/db", 0, IPPROTO_ICMP);
+    generate();
+    assert_has(ran.out, "ICMP  IN USE, but only a rule for all ports");
+    assert_lacks(ran.out, "ingress:");
+}
+
 static void a_workload_that_has_gone_keeps_its_rules(UNUSED void **state)
 {
     furnish_host();
@@ -273,6 +338,11 @@ int main(void)
         DAEMON_TEST(it_prints_the_same_once_that_is_applied),
         DAEMON_TEST(an_empty_history_is_warned_of),
         DAEMON_TEST(selectors_use_the_fewest_stable_labels),
+        DAEMON_TEST(twins_share_a_selector_and_a_policy),
+        DAEMON_TEST(a_shared_label_alone_makes_no_twins),
+        DAEMON_TEST(twins_are_parted_if_their_labels_fit_another),
+        DAEMON_TEST(policy_that_stays_in_force_is_named),
+        DAEMON_TEST(an_answered_ping_is_said_to_be_in_use),
         DAEMON_TEST(a_workload_that_has_gone_keeps_its_rules),
         DAEMON_TEST(what_cannot_be_selected_is_listed),
         DAEMON_TEST(an_unmanaged_workload_gets_no_policy),
