@@ -15,6 +15,7 @@ static void judge_flow(struct judge *judge, struct rule_usage *usage, struct adv
         struct verdict verdict =
             counts_as_use(flow) ? rule_usage_add(usage, judge, &connection, flow->from, flow->to)
                                 : judge_connection(judge, &connection, NULL);
+        flow->meets_host_guard |= verdict.host_guard != HOST_GUARD_SILENT;
         if (flow->refusal == ALLOWED) {
             flow->refusal = verdict.refusal;
             memcpy(flow->allowed_by, verdict.allowed_by, sizeof(flow->allowed_by));
@@ -80,7 +81,8 @@ static void review_policy(struct advice *advice, const struct rule_usage *usage,
         }
 }
 
-static void review_objects(struct advice *advice, const struct rule_usage *usage)
+static void review_objects(struct advice *advice, const struct rule_usage *usage,
+                           const flow_refs *guarded)
 {
     VEC_EACH(object, advice->cast.world.objects) {
         const struct subject *subject = object_subject(*object);
@@ -89,6 +91,8 @@ static void review_objects(struct advice *advice, const struct rule_usage *usage
         warn_if_selects_nothing(advice, *object);
         if ((*object)->kind == KIND_NETWORK_POLICY)
             review_policy(advice, usage, *object);
+        else if (subject->namespace || !advice->namespace) // else some of its flows are left out
+            warn_of_grant(advice, *object, guarded);
     }
 }
 
@@ -107,18 +111,24 @@ void advice_init(struct advice *advice, const struct world *world, const struct 
 {
     advice_init_unjudged(advice, world, history, namespace);
     struct cast *cast = &advice->cast;
+    advised_flows_drop_settled(&advice->flows, &cast->judge);
+
+    flow_refs guarded = {0};
     AUTO(rule_usage_free) struct rule_usage usage = {0};
     VEC_EACH(flow, advice->flows) {
         if (advised_flow_can_be_judged(flow))
             judge_flow(&cast->judge, &usage, flow);
         flow->standing = standing_of(flow);
         advice->counts[flow->standing]++;
+        if (flow->meets_host_guard && counts_as_use(flow))
+            VEC_PUSH(guarded, flow);
     }
     VEC_EACH(actor, cast->actors)
         if (advice->dns_needs[(*actor)->index] == DNS_NEEDED)
             use_dns(&cast->judge, &usage, *actor);
 
-    review_objects(advice, &usage);
+    review_objects(advice, &usage, &guarded);
+    VEC_FREE(guarded);
     VEC_EACH(actor, cast->actors)
         if (advice_covers(advice, (*actor)->namespace))
             warn_if_without_dns(advice, *actor);

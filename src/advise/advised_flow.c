@@ -141,15 +141,27 @@ static const struct ip *typical_address(const struct cast *cast, const struct ad
     return typical;
 }
 
+static const struct actor *actor_numbered(const struct cast *cast, uint32_t number)
+{
+    return number == UINT32_MAX ? NULL : cast->actors.items[number];
+}
+
+static struct advised_flow flow_of(const struct cast *cast, const struct sorted_row *row)
+{
+    const struct flow_name *name = &row->record->name;
+    struct advised_flow flow = {*row->record, actor_numbered(cast, row->ends >> 32),
+                                actor_numbered(cast, row->ends & UINT32_MAX)};
+    if (!flow.from || !flow.to)
+        flow.outside = &(flow.to ? &name->from : &name->to)->address;
+    return flow;
+}
+
 static void assess(const struct cast *cast, const advised_flows *flows, struct advised_flow *flow)
 {
     struct flow_name *name = &flow->record.name;
     name->reason = lasting_reason(name->reason);
-    flow->from = cast_actor(cast, name->from.party);
-    flow->to = cast_actor(cast, name->to.party);
-    if (!flow->from || !flow->to)
-        flow->outside = name->folded ? typical_address(cast, flows->items, flow)
-                                     : &(flow->to ? &name->from : &name->to)->address;
+    if (flow->outside && name->folded)
+        flow->outside = typical_address(cast, flows->items, flow);
     flow->doubt = doubt_about(cast, flow);
     flow->standing = FLOW_FOR_REVIEW;
 }
@@ -202,7 +214,7 @@ advised_flows advised_flows_of(const struct cast *cast, const struct history *hi
         if (last_kept && by_flow(last_kept, row) == 0)
             add_row(&flows.items[flows.count - 1].record, row->record);
         else
-            flows.items[flows.count++].record = *row->record;
+            flows.items[flows.count++] = flow_of(cast, row);
         last_kept = row;
     }
     VEC_FREE(rows);
@@ -307,4 +319,18 @@ bool may_ask_resolvers(struct judge *judge, const struct workload *client)
             return false;
     }
     return true;
+}
+
+void advised_flows_drop_settled(advised_flows *flows, struct judge *judge)
+{
+    struct advised_flow *kept = flows->items;
+    VEC_EACH(flow, *flows) {
+        if (flow->doubt == DOUBT_OUTSIDE_NAME && flow->from &&
+            may_ask_resolvers(judge, flow->from->replicas.items[0]))
+            continue;
+        if (kept != flow)
+            *kept = *flow;
+        kept++;
+    }
+    flows->count = kept - flows->items;
 }

@@ -34,9 +34,11 @@ struct advised_flow {
     enum refusal_reason refusal;               // as of now, for at least one replica
     enum standing standing;
     enum doubt doubt;
+    bool meets_host_guard;
 };
 
 typedef VEC(struct advised_flow) advised_flows;
+typedef VEC(const struct advised_flow *) flow_refs;
 
 // Sorted by client, server, protocol, port and address. They have their doubts, but no verdicts.
 // `namespace`, unless NULL, keeps only those with an end there.
@@ -64,5 +66,7 @@ enum dns_need {
 enum dns_need *dns_needs_of(const struct cast *cast, const advised_flows *flows);
 struct connection dns_connection(const struct workload *client, const struct resolver *resolver,
                                  uint8_t protocol);
+// Removes the refused questions for outside names of those that may now ask.
+void advised_flows_drop_settled(advised_flows *flows, struct judge *judge);
 // Whether policy lets it ask each of its servers.
 bool may_ask_resolvers(struct judge *judge, const struct workload *client);

@@ -16,8 +16,6 @@ struct listing {
     VEC(struct listing_line) lines;
 };
 
-typedef VEC(const struct advised_flow *) flow_refs;
-
 // Leaves the list empty. `reason`, unless NULL, is said of each in place of its own.
 void listing_take_flows(struct listing *listing, const struct cast *cast, flow_refs *flows,
                         const char *reason);

@@ -44,9 +44,17 @@ static void add_grant(struct proposal *proposal, const struct advised_flow *flow
     }
 }
 
+static bool gets_dns(const struct proposal *proposal, const struct actor *actor)
+{
+    return proposal->advice->dns_needs[actor->index] == DNS_NEEDED &&
+           is_selectable(proposal, actor);
+}
+
 static void add_flow(struct proposal *proposal, const struct advised_flow *flow)
 {
-    if (flow->doubt == DOUBT_NO_PORTS && flow_is_in_use(&flow->record)) {
+    if (flow->doubt == DOUBT_OUTSIDE_NAME && flow->from && gets_dns(proposal, flow->from)) {
+        proposal->flows_allowed++;
+    } else if (flow->doubt == DOUBT_NO_PORTS && flow_is_in_use(&flow->record)) {
         VEC_PUSH(proposal->portless, flow);
     } else if (flow->doubt) {
         VEC_PUSH(proposal->doubtful, flow);
@@ -96,13 +104,12 @@ static void add_actor(struct proposal *proposal, const struct actor *actor)
 {
     if (proposal->twins[actor->index] == actor->index)
         choose_selector(proposal, actor);
-    struct advice *advice = proposal->advice;
     struct proposed *proposed = proposed_for(proposal, actor);
     const struct workload *workload = actor->replicas.items[0];
     proposed->is_running |= actor->is_running;
     proposed->is_quarantined |= workload->quarantined;
-    proposed->is_managed |= !judge_rights(&advice->cast.judge, workload)->unmanaged;
-    if (advice->dns_needs[actor->index] == DNS_NEEDED && proposed->labels.count)
+    proposed->is_managed |= !judge_rights(&proposal->advice->cast.judge, workload)->unmanaged;
+    if (gets_dns(proposal, actor))
         add_dns(&proposed->needs[EGRESS], actor);
 }
 

@@ -90,6 +90,53 @@ void warn_of_rule(struct advice *advice, const struct object *policy, enum direc
                           &uses->peers[i]);
 }
 
+static bool is_among(const actor_list *actors, const struct actor *actor)
+{
+    VEC_EACH(each, *actors)
+        if (*each == actor)
+            return true;
+    return false;
+}
+
+static void warn_of_unused_field(struct advice *advice, const struct object *grant,
+                                 const char *field, const struct port_span *span)
+{
+    struct buffer text = {0};
+    buffer_printf(&text, "no flow has used its %s", field);
+    if (span) {
+        buffer_text(&text, " ");
+        rule_add_port_text(&text, &(struct rule_port){.protocol = span->first >> 16,
+                                                      .first = span->first & UINT16_MAX,
+                                                      .last = span->last & UINT16_MAX});
+    }
+    warn(advice, WARNING_WIDE, grant, grant->line, &text);
+}
+
+void warn_of_grant(struct advice *advice, const struct object *object, const flow_refs *guarded)
+{
+    const actor_list *subjects = cast_select(&advice->cast, &object->grant.subject);
+    if (!subjects->count)
+        return;
+    bool uses_metadata = false;
+    port_set used = {0};
+    VEC_EACH(flow, *guarded) {
+        const struct flow_name *name = &(*flow)->record.name;
+        if (!is_among(subjects, (*flow)->from))
+            continue;
+        if (is_metadata_address((*flow)->outside))
+            uses_metadata = true;
+        else
+            VEC_PUSH(used, PORT_SPAN(name->protocol, name->port, name->port));
+    }
+    ports_normalise(&used);
+    VEC_EACH(span, object->grant.host_ports)
+        if (!ports_overlap(&used, &(port_set){span, 1}))
+            warn_of_unused_field(advice, object, "hostPorts", span);
+    if (object->grant.cloud_metadata && !uses_metadata)
+        warn_of_unused_field(advice, object, "cloudMetadata", NULL);
+    VEC_FREE(used);
+}
+
 static bool has_rule_for_outside(const struct inventory *inventory, const struct rights *rights)
 {
     VEC_EACH(policy, rights->policies[EGRESS])

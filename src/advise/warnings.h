@@ -6,6 +6,8 @@
 
 // Each of these appends to the advice's warnings.
 void warn_if_selects_nothing(struct advice *advice, const struct object *object);
+// `guarded` holds the flows that have used the host or the metadata address.
+void warn_of_grant(struct advice *advice, const struct object *object, const flow_refs *guarded);
 // `uses` may be NULL.
 void warn_of_rule(struct advice *advice, const struct object *policy, enum direction direction,
                   const struct rule *rule, const struct rule_uses *uses);

@@ -129,6 +129,33 @@ static void the_host_guard_counts(UNUSED void **state)
     assert_counts(1, 0, 0, 0, 0);
 }
 
+static void what_a_grant_opens_in_vain_is_flagged(UNUSED void **state)
+{
+    furnish_host();
+    apply_text(GRANT("pg", "subject: {namespace: shop}, cloudMetadata: true, "
+                           "hostPorts: [{port: 22}, {port: 5432}]"));
+    SEE("shop/api", GATEWAY, 5432);
+    SEE("guests/guest", GATEWAY, 22, .reason = REFUSED_HOST);
+    assert_counts(1, 1, 0, 0, 2);
+    assert_has(json_at("warnings.0.text"), "no flow has used its hostPorts TCP/22");
+    assert_has(json_at("warnings.1.text"), "cloudMetadata");
+    SEE("shop/db", GATEWAY, 22);
+    SEE("shop/db", "169.254.169.254", 80);
+    assert_counts(3, 1, 0, 0, 0);
+}
+
+static void a_refused_outside_name_is_reviewed_until_dns_is_allowed(UNUSED void **state)
+{
+    furnish_host();
+    apply_text(API_EGRESS(""));
+    SEE("shop/api", "127.0.0.11", 53, IPPROTO_UDP, REFUSED_OUTSIDE_NAME);
+    assert_counts(0, 0, 0, 1, 1);
+    assert_int_equal(ctl("advise --generate"), 0);
+    assert_lacks(ran.out, "For review");
+    apply_generated("");
+    assert_counts(0, 0, 0, 0, 0);
+}
+
 static void a_flow_is_missing_if_one_replica_lacks_it(UNUSED void **state)
 {
     mock_daemon_add(mock, "shop", "api-2", "10.0.0.9")->service = xstrdup("api");
@@ -268,6 +295,8 @@ int main(void)
         DAEMON_TEST(a_missing_flow_points_at_the_workloads_own_policy),
         DAEMON_TEST(the_host_guard_counts),
         DAEMON_TEST(a_dry_run_names_one_way_udp),
+        DAEMON_TEST(what_a_grant_opens_in_vain_is_flagged),
+        DAEMON_TEST(a_refused_outside_name_is_reviewed_until_dns_is_allowed),
         DAEMON_TEST(a_flow_is_missing_if_one_replica_lacks_it),
         DAEMON_TEST(wide_rules_are_flagged),
         DAEMON_TEST(shadowed_rules_are_flagged),
