@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <linux/if_ether.h>
+#include <sys/param.h>
 
 #include "advise/address_scope.h"
 #include "base/text.h"
@@ -9,6 +10,8 @@
 
 // A client that is refused more ports of one server than this is scanning.
 #define MAX_REFUSED_PORTS 16
+// Sorted rows lie all over the history, so each is fetched this many turns early.
+#define LOOK_AHEAD 8
 
 // A row, with what it is sorted by at hand.
 struct sorted_row {
@@ -17,6 +20,8 @@ struct sorted_row {
     uint64_t address; // enough of the first to settle most ties
     const struct flow_record *record;
 };
+
+typedef VEC(struct sorted_row) sorted_rows;
 
 // Policy's and the host guard's verdicts are made afresh. Any other says what kind of flow it is.
 static enum refusal_reason lasting_reason(enum refusal_reason reason)
@@ -62,6 +67,33 @@ static int by_flow(const void *left, const void *right)
     const struct flow_name *x = &a->record->name, *y = &b->record->name;
     return memcmp(x->from.address.bytes, y->from.address.bytes, sizeof(struct ip))
                ?: memcmp(x->to.address.bytes, y->to.address.bytes, sizeof(struct ip));
+}
+
+// A counting sort by the number at that place in `ends`. It keeps the order of those alike.
+static void sort_by_end(sorted_rows *rows, unsigned shift, uint32_t actors)
+{
+    AUTO_FREE uint32_t *starts = xcalloc(actors + 2, sizeof(*starts));
+    struct sorted_row *sorted = xcalloc(rows->count + 1, sizeof(*sorted));
+    VEC_EACH(row, *rows)
+        starts[MIN((uint32_t)(row->ends >> shift), actors) + 1]++;
+    for (uint32_t number = 0; number < actors; number++)
+        starts[number + 1] += starts[number];
+    VEC_EACH(row, *rows)
+        sorted[starts[MIN((uint32_t)(row->ends >> shift), actors)]++] = *row;
+    free(rows->items);
+    *rows = (sorted_rows){sorted, rows->count, rows->count + 1};
+}
+
+// Only the rows of one pair need comparing, and they are few.
+static void sort_rows(sorted_rows *rows, uint32_t actors)
+{
+    sort_by_end(rows, 0, actors);
+    sort_by_end(rows, 32, actors);
+    for (uint32_t start = 0, end = 0; start < rows->count; start = end) {
+        while (end < rows->count && rows->items[end].ends == rows->items[start].ends)
+            end++;
+        qsort(rows->items + start, end - start, sizeof(*rows->items), by_flow);
+    }
 }
 
 // Questions to the engine's resolver, on loopback, are no concern of policy unless it refuses them.
@@ -148,20 +180,27 @@ static const struct actor *actor_numbered(const struct cast *cast, uint32_t numb
 
 static struct advised_flow flow_of(const struct cast *cast, const struct sorted_row *row)
 {
-    const struct flow_name *name = &row->record->name;
-    struct advised_flow flow = {*row->record, actor_numbered(cast, row->ends >> 32),
-                                actor_numbered(cast, row->ends & UINT32_MAX)};
-    if (!flow.from || !flow.to)
-        flow.outside = &(flow.to ? &name->from : &name->to)->address;
-    return flow;
+    return (struct advised_flow){*row->record, actor_numbered(cast, row->ends >> 32),
+                                 actor_numbered(cast, row->ends & UINT32_MAX)};
+}
+
+// NULL between two actors.
+static struct ip *outside_address_in(struct advised_flow *flow)
+{
+    struct flow_name *name = &flow->record.name;
+    if (flow->from && flow->to)
+        return NULL;
+    return &(flow->to ? &name->from : &name->to)->address;
 }
 
 static void assess(const struct cast *cast, const advised_flows *flows, struct advised_flow *flow)
 {
     struct flow_name *name = &flow->record.name;
     name->reason = lasting_reason(name->reason);
-    if (flow->outside && name->folded)
-        flow->outside = typical_address(cast, flows->items, flow);
+    struct ip *outside = outside_address_in(flow);
+    if (outside && name->folded & (flow->to ? FOLDED_FROM : FOLDED_TO))
+        *outside = *typical_address(cast, flows->items, flow);
+    flow->outside = outside;
     flow->doubt = doubt_about(cast, flow);
     flow->standing = FLOW_FOR_REVIEW;
 }
@@ -200,15 +239,19 @@ static bool is_idle_discovery(const struct sorted_row *row, const struct sorted_
 advised_flows advised_flows_of(const struct cast *cast, const struct history *history,
                                const char *namespace)
 {
-    VEC(struct sorted_row) rows = {0};
+    sorted_rows rows = {0};
     VEC_EACH(record, history->places)
         if (record->sequence && is_of_interest(&record->name) && concerns(&record->name, namespace))
             VEC_PUSH(rows, sorted_row_of(cast, record));
-    VEC_SORT(rows, by_flow);
+    sort_rows(&rows, cast->actors.count);
 
     advised_flows flows = {xcalloc(rows.count + 1, sizeof(*flows.items)), 0, rows.count + 1};
     const struct sorted_row *last_kept = NULL;
     VEC_EACH(row, rows) {
+        if (row - rows.items + LOOK_AHEAD < rows.count) {
+            __builtin_prefetch(&row[LOOK_AHEAD].record->name);
+            __builtin_prefetch(&row[LOOK_AHEAD].record->counts);
+        }
         if (is_idle_discovery(row, last_kept))
             continue;
         if (last_kept && by_flow(last_kept, row) == 0)
@@ -328,8 +371,10 @@ void advised_flows_drop_settled(advised_flows *flows, struct judge *judge)
         if (flow->doubt == DOUBT_OUTSIDE_NAME && flow->from &&
             may_ask_resolvers(judge, flow->from->replicas.items[0]))
             continue;
-        if (kept != flow)
+        if (kept != flow) {
             *kept = *flow;
+            kept->outside = outside_address_in(kept);
+        }
         kept++;
     }
     flows->count = kept - flows->items;

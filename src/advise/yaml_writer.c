@@ -11,7 +11,8 @@
 static void add_escaped(struct buffer *out, const char *text, const char *special)
 {
     while (*text) {
-        unsigned code = text_next_character(&text);
+        unsigned code =
+            (unsigned char)*text <= '~' ? (unsigned char)*text++ : text_next_character(&text);
         if (code > 0xffff)
             buffer_printf(out, "\\U%08x", code);
         else if (code < ' ' || code > '~')

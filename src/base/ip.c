@@ -28,11 +28,24 @@ bool ip_parse(const char *text, struct ip *ip)
     return true;
 }
 
+// The C library goes through sprintf, which shows in a list of 100,000 flows.
+static void write_v4(char *text, const uint8_t bytes[4])
+{
+    for (int i = 0; i < 4; i++) {
+        if (bytes[i] >= 100)
+            *text++ = (char)('0' + bytes[i] / 100);
+        if (bytes[i] >= 10)
+            *text++ = (char)('0' + bytes[i] / 10 % 10);
+        *text++ = (char)('0' + bytes[i] % 10);
+        *text++ = i < 3 ? '.' : '\0';
+    }
+}
+
 struct address_text ip_text(const struct ip *ip)
 {
     struct address_text out;
     if (ip_is_v4(ip))
-        inet_ntop(AF_INET, ip->bytes + IP_V4_OFFSET, out.text, sizeof(out.text));
+        write_v4(out.text, ip->bytes + IP_V4_OFFSET);
     else
         inet_ntop(AF_INET6, ip->bytes, out.text, sizeof(out.text));
     return out;
