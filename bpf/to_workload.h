@@ -116,8 +116,8 @@ INLINE enum refusal_reason receive_without_flow(struct __sk_buff *skb, struct wo
         return head->reason ? REFUSED_QUIETLY : ALLOWED;
 
     enum refusal_reason reason = identify_client(skb, work, crossing);
-    if (reason || (is_for_dhcp_client(packet) &&
-                   (receiver->flags & (LINK_DHCP_CLIENT | LINK_QUARANTINED)) == LINK_DHCP_CLIENT))
+    if (reason || (is_for_dhcp_client(packet) && receiver->flags & LINK_DHCP_CLIENT &&
+                   !is_quarantined(work, receiver) && !is_quarantined(work, sender)))
         return reason;
     bool is_for_group = is_group_packet(packet);
     reason = is_for_group ? judge_for_group(work, sender, receiver) : judge(work, sender, receiver);

@@ -2,6 +2,15 @@
 #include "base/text.h"
 #include "control/marking.h"
 
+static void warn_of_packet_sockets(struct call *call, const struct workload *workload)
+{
+    AUTO_FREE char *text =
+        xasprintf("%s/%s has NET_RAW in the host's network, so a packet socket can still send and "
+                  "read on the host's uplink; stop the container to end that",
+                  workload->namespace, workload->name);
+    reply_warning(call->reply, text);
+}
+
 // Fails if a workload of that name is not as it was asked to be.
 static int check_outcome(struct call *call, const struct mark *mark)
 {
@@ -16,6 +25,8 @@ static int check_outcome(struct call *call, const struct mark *mark)
                         workload->namespace, workload->name, workload->namespace,
                         text_equal(mark->name, workload->name) ? workload->service
                                                                : workload->name);
+        if (!call->request->lift && workload->can_capture)
+            warn_of_packet_sockets(call, workload);
         const char *gap = workload->unprotected ?: backend->unprotected(backend->context, workload);
         if (!call->request->lift && gap)
             return fail(&call->error, -EAGAIN,

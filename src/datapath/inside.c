@@ -74,11 +74,27 @@ static void want_own_stubs(struct visit *visit, enum presence presence)
         visit->wanted[CALL_PORT] = presence;
 }
 
-// A workload's links share its loopback, which one of them looks after.
-static enum presence resolver_wanted(const struct plan *plan, const struct link *link)
+// Policy is held back, but a quarantine is not. Once that is lifted, only a plan could tell
+// whether a workload that is isolated may ask upstream.
+static enum presence resolver_wanted_without_plan(const struct rules *rules,
+                                                  const struct link *link)
 {
-    if (!plan || !link->workload->embedded_dns)
+    const struct link_record *record = rules_link(rules, link->ifindex);
+    if (link->workload->quarantined)
+        return link == link->workload->links.items[0] ? PRESENT : UNKNOWN;
+    return record && !policy_in_force(record, rules->kernel->settings.generation)->sets[SET_EGRESS]
+               ? ABSENT
+               : UNKNOWN;
+}
+
+// A workload's links share its loopback, which one of them looks after.
+static enum presence resolver_wanted(const struct rules *rules, const struct plan *plan,
+                                     const struct link *link)
+{
+    if (!link->workload->embedded_dns)
         return UNKNOWN;
+    if (!plan)
+        return resolver_wanted_without_plan(rules, link);
     VEC_EACH(guarded, plan->guarded_resolvers)
         if ((*guarded)->workload == link->workload)
             return *guarded == link ? PRESENT : UNKNOWN;
@@ -104,8 +120,9 @@ void inside_update(struct attachments *attachments, const struct link *link,
     if (link->kind == HOST_LINK || !link->workload)
         return;
     struct visit visit = {link, attachments->rules->kernel->calls.fd, attachment->stubs,
-                          .wanted[CALL_NAMES] = resolver_wanted(plan, link), .replay = replay};
-    if (plan && visit.wanted[CALL_NAMES] == UNKNOWN)
+                          .wanted[CALL_NAMES] = resolver_wanted(attachments->rules, plan, link),
+                          .replay = replay};
+    if (visit.wanted[CALL_NAMES] == UNKNOWN)
         attachment->stubs[CALL_NAMES] = UNKNOWN;
     want_own_stubs(&visit, PRESENT);
     int code = carry_out(&attachments->opener, &visit);

@@ -4,8 +4,12 @@ import socket
 
 import pytest
 
-from lab import HOST, Outcome, expect, pings, traffic
+from lab import HOST, RESOLVER, VERSIONS, Outcome, expect, frames, pings, raw, traffic
+from lab.dns import Resolver, outside_lookups
+from lab.outside import set_host_resolver
 from lab.policies import allow, grant, network_policy, pods
+from lab.probes import multicast, token
+from lab.wire import Wire
 
 KINDS = (socket.SOCK_STREAM, socket.SOCK_DGRAM)
 AUDIT = pytest.param(("--mode", "audit"), id="audit")
@@ -27,6 +31,23 @@ def open_flows(temp, source, target, port):
 
 def both_ways(one, other, port=80):
     return traffic(one, other, port) + traffic(other, one, 80)
+
+
+def one_way(source, target):
+    """What needs no answer, and so can't be stopped on the way back."""
+    probes = [multicast(source, target, group, 5353) for group in ("224.0.0.251", "ff02::fb")]
+    for version in VERSIONS:
+        probes += [raw.datagram(source, target, version), raw.protocol(source, target, version, 47)]
+    return [*probes, raw.dhcp_offer(source, target), raw.router_advert(source, target)]
+
+
+def freeze_policy(bastion):
+    """Restarts it with a broken file, and nothing to fall back on."""
+    bastion.stop()
+    (bastion.policy_dir / "new.yaml").write_text("kind: [")
+    (bastion.state_dir / "last-good.json").unlink(missing_ok=True)
+    bastion.start(wait=False)
+    assert "stay closed" in bastion.ctl("status", check=False).stdout
 
 
 @pytest.mark.parametrize("flags", [AUDIT, TC, XDP])
@@ -87,6 +108,51 @@ def test_quarantine_overrules_grants(shop, temp, bastion):
         bastion.ctl("quarantine", name)
     expect(dropped=cut + new)
     assert bastion.query("status")["datapath"] == "xdp"
+
+
+@pytest.mark.parametrize("flags", [AUDIT, XDP])
+def test_quarantine_stops_what_needs_no_answer(shop, bastion, flags):
+    probes = one_way(shop.db, shop.api) + one_way(shop.api, shop.db)
+    bastion.start(*flags).apply(grant("db", unmanaged=True), grant("api", unmanaged=True))
+    expect(passing=probes)
+
+    bastion.ctl("quarantine", "db")
+    expect(dropped=probes)
+
+
+@pytest.mark.parametrize("state", ["standard", "audit", "frozen"])
+def test_quarantine_closes_dockers_resolver(shop, temp, bastion, state):
+    """It asks this upstream from the host's namespace, past the container's link."""
+    temp.enter_context(Resolver(HOST))
+    set_host_resolver("127.0.0.1")
+    temp.callback(set_host_resolver, RESOLVER[4])
+    asks = outside_lookups(temp.container("client", shop.front))
+    bastion.start("--mode", "audit" if state == "audit" else "standard")
+    if state == "frozen":
+        freeze_policy(bastion)
+    expect(passing=asks)
+
+    bastion.ctl("quarantine", "client")
+    expect(dropped=asks)
+    bastion.ctl("quarantine", "client", "--lift")
+    expect(passing=asks)
+
+
+def test_quarantine_of_a_host_network_dhcp_server(shop, temp, bastion):
+    agent, gateway = temp.container("agent", "host", serve=()), shop.front.gateway
+
+    def offer_arrives():
+        marker, ends = token(), (gateway.ip(4), shop.api.ip(4))
+        packet = frames.ip(*ends, frames.UDP, frames.udp(*ends, 67, 68, marker))
+        with Wire(agent, shop.front.bridge) as sender, Wire(shop.api) as receiver:
+            sender.send(frames.ethernet(gateway.mac, shop.api.mac, packet))
+            return receiver.sees(marker)
+
+    bastion.start().apply(grant("api", dhcp="client"))
+    assert offer_arrives()
+    warning = bastion.ctl("quarantine", "agent").stderr
+    assert not offer_arrives()
+    assert "NET_RAW" in warning
 
 
 def test_quarantine_lasts(shop, temp, bastion):
@@ -174,11 +240,7 @@ def test_quarantine_on_a_read_only_disk(shop, temp, bastion):
 
 
 def test_quarantine_while_policy_is_frozen_by_a_broken_file(shop, temp, bastion):
-    bastion.start().stop()
-    (bastion.policy_dir / "new.yaml").write_text("kind: [")
-    (bastion.state_dir / "last-good.json").unlink(missing_ok=True)
-    bastion.start(wait=False)
-    assert "stay closed" in bastion.ctl("status", check=False).stdout
+    freeze_policy(bastion.start())
     cut, new = open_flows(temp, shop.web, shop.db, 80), both_ways(shop.db, shop.web)
 
     bastion.ctl("quarantine", "db")
