@@ -137,16 +137,28 @@ stage_fuzz() {
     "$run_ctest" "$build/fuzz" fuzz
 }
 
+# Its configuration is copied too, since that finds the modules that lie beside it.
+run_eslint() {
+    local home
+    home=$BASTION_CACHE/eslint-$(cat tools/lib/eslint/* | cksum | cut -d ' ' -f 1)
+    have npm || die "install Node.js 26"
+    if [[ ! -e $home/complete ]]; then
+        install -D --mode 644 --target-directory "$home" tools/lib/eslint/*
+        npm install --prefix "$home" --cache "$home/downloads" --engine-strict --ignore-scripts \
+            --include dev --no-audit --no-fund --loglevel error
+        touch "$home/complete"
+    fi
+    "$home/node_modules/.bin/eslint" --config "$home/eslint.config.js" --max-warnings 0 "$@"
+}
+
 stage_graph() {
     provide <<'END'
 chromium  chromium
 dot       graphviz
-eslint    eslint
 ip        iproute2
 END
     provide_venv
-    # Debian's eslint needs Debian's modules, where a Node.js from elsewhere does not look.
-    NODE_PATH=/usr/share/nodejs eslint --format unix src/graph/page
+    run_eslint src/graph/page
     "$sandbox" "$venv/bin/python" -m pytest --basetemp "$build/graph" tests/graph
 }
 
