@@ -9,8 +9,10 @@ static const char *const node_styles[] = {
 
 static const char *const edge_styles[EDGE_KIND_COUNT] = {
     [EDGE_LEGITIMATE] = "",
-    [EDGE_MISSING] = ", style=dashed, arrowhead=teenormal, penwidth=2, color=\"#cf222e\"",
-    [EDGE_EXCESS] = ", style=dotted, arrowhead=empty, penwidth=2, color=\"#a86400\"",
+    [EDGE_MISSING] = ", style=dashed, arrowhead=teenormal, penwidth=2, "
+                     "color=\"#cf222e\", fontcolor=\"#cf222e\"",
+    [EDGE_EXCESS] = ", style=dotted, arrowhead=empty, penwidth=2, "
+                    "color=\"#a86400\", fontcolor=\"#a86400\"",
 };
 
 // In a label, Graphviz expands both \N and &amp;.

@@ -26,8 +26,14 @@ static char *actor_note(const struct actor *actor)
 {
     if (!actor->is_running)
         return xstrdup("Not running. These are its last labels.");
+    uint32_t quarantined = 0;
+    VEC_EACH(replica, actor->replicas)
+        quarantined += (*replica)->quarantined;
     if (actor->replicas.count == 1)
-        return xstrdup("Running.");
+        return xstrdup(quarantined ? "In quarantine." : "Running.");
+    if (quarantined)
+        return xasprintf("%u replicas, %u in quarantine. The labels are those of one.",
+                         actor->replicas.count, quarantined);
     return xasprintf("%u replicas. The labels are those of one.", actor->replicas.count);
 }
 

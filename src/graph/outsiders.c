@@ -52,20 +52,17 @@ void outsiders_add_nodes(struct outsiders *outsiders, struct graph *graph)
         VEC_PUSH(all, entry->value);
     VEC_SORT(all, compare_interest);
     uint32_t kept = all.count > MOST_UNFOLDED ? KEPT_WHEN_FOLDING : all.count;
+    for (uint32_t i = 0; i < kept; i++)
+        all.items[i]->node = graph_add_node(graph, NODE_OUTSIDE, NULL,
+                                            ip_text(&all.items[i]->address).text, "An address.");
     if (kept < all.count || outsiders->has_unnamed) {
         AUTO_FREE char *counted = xasprintf("%u more addresses", all.count - kept);
         outsiders->others =
             graph_add_node(graph, NODE_OUTSIDE, NULL,
                            outsiders->has_unnamed ? "many addresses" : counted, "Drawn as one.");
     }
-    for (uint32_t i = 0; i < all.count; i++) {
-        struct outsider *outsider = all.items[i];
-        struct address_text name = ip_text(&outsider->address);
-        if (i < kept)
-            outsider->node = graph_add_node(graph, NODE_OUTSIDE, NULL, name.text, "An address.");
-        else
-            graph_add_member(outsiders->others, name.text);
-    }
+    for (uint32_t i = kept; i < all.count; i++)
+        graph_add_member(outsiders->others, ip_text(&all.items[i]->address).text);
     VEC_FREE(all);
 }
 

@@ -10,7 +10,11 @@ PATIENCE = 60
 SHIFT = 8
 FLAGS = [
     "--headless",
-    "--no-sandbox",  # it refuses to run as root otherwise
+    *(["--no-sandbox"] if os.geteuid() == 0 else []),  # it refuses to run as root otherwise
+    "--no-first-run",
+    "--disable-component-update",
+    "--disable-quic",
+    "--disable-sync",
     "--disable-gpu",
     "--disable-dev-shm-usage",
     "--disable-background-networking",

@@ -173,4 +173,5 @@ def tangle():
         scene.run("mesh", f"node-{n}")
     for n in range(40 * 40):
         scene.see(f"mesh/node-{n // 40}", f"mesh/node-{n % 40}", 7000)
+    scene.admit("mesh.yaml", "mesh/node-0", (peer("mesh/node-0"), 7000))
     return scene

@@ -162,6 +162,13 @@ def test_all_is_in_view_and_nothing_overlaps(visit, scene):
     assert page.value(EDGES_THROUGH_BOXES) == []
 
 
+def test_many_namespaces_are_in_order_of_name(visit):
+    page = visit("many-namespaces")
+    places = [(round(box["x"] / 400), box["y"]) for box in page.boxes(".title")]
+    names = [name for _, name in sorted(zip(places, page.texts(".title title"), strict=True))]
+    assert names == [f"team-{n:02}" for n in range(10)]
+
+
 def test_the_layout_is_the_same_in_any_window(visit):
     def routes(**size):
         return visit("many-namespaces", **size).each(".edge .stroke", "it.getAttribute('d')")
@@ -171,7 +178,8 @@ def test_the_layout_is_the_same_in_any_window(visit):
 
 def test_edges_beyond_the_limit_appear_on_selection(visit):
     page = visit("tangle")
-    assert page.texts("#notice")[0].startswith("1500 of 1600 edges")
+    assert page.texts("#notice")[0].startswith("1,561 edges not drawn")
+    assert len(page.texts(".edge")) == len(page.texts(".edge.missing")) == 39
     page.press("ArrowRight", "Enter")
     assert len(page.texts("#chosen-edges .edge")) == 79
 
@@ -198,3 +206,8 @@ def test_the_page_refuses_any_style_but_its_own(browser, drawn):
 
 def test_an_empty_host_says_so(visit):
     assert "no workloads" in visit("empty").texts("#notice")[0]
+
+
+def test_the_pages_own_text_is_ascii(drawn):
+    """Its files are embedded as `char`, which may be signed."""
+    assert drawn("empty", "html").read_bytes().isascii()

@@ -1,5 +1,5 @@
 // Fills the panel at the side: an overview, the matches of a search, a node or an edge.
-/* global KINDS, groupBy, counted, portsText, html, sample */
+/* global KINDS, counted, portsText, html, sample */
 /* exported overviewPanel, matchesPanel, nodePanel, edgePanel */
 
 const MOST_LISTED = 200;
@@ -39,13 +39,13 @@ function edgeTitle({from, to}) {
 
 function rulesSection(rules) {
   const place = rule => html('small', {}, ...code(`${rule.file}:${rule.line}`));
-  return section('Rules', [...groupBy(rules, rule => rule.title)],
+  return section('Rules', [...Map.groupBy(rules, rule => rule.title)],
     ([title, alike]) => [title, ...alike.sort((a, b) => a.line - b.line).map(place)]);
 }
 
 function overviewPanel(graph, edges, visit) {
   const workloads = graph.nodes.filter(node => node.isWorkload);
-  const namespaces = groupBy(workloads, node => node.namespace).size;
+  const namespaces = Map.groupBy(workloads, node => node.namespace).size;
   const ofKind = kind => section(KINDS[kind].meaning, edges.filter(edge => edge.kind === kind),
     edge => edgeLink(edge, edgeTitle(edge), visit));
   return [

@@ -1,11 +1,19 @@
 // Draws the groups, nodes and edges.
 /* global KINDS, portsText, layOut, TITLE_HEIGHT, makeRouter, byId, svg */
-/* exported makeDrawing, MOST_DRAWN_EDGES */
+/* exported makeDrawing, drawable */
 
 // More than this is a blur, and makes panning slow. The rest appear when their node is selected.
 const MOST_DRAWN_EDGES = 1500;
 const TEXT_MARGIN = 8;
 const LARGEST_TITLE = '600 26px';
+
+const isFine = edge => edge.kind === 'legitimate';
+
+// Of too many, only those that need attention: a part of the others would give a false picture.
+function drawable(edges) {
+  if (edges.length <= MOST_DRAWN_EDGES) return edges;
+  return edges.filter(edge => !isFine(edge)).slice(0, MOST_DRAWN_EDGES);
+}
 
 const ruler = document.createElement('canvas').getContext('2d');
 
@@ -84,23 +92,22 @@ function drawLabel(edge, router, actions) {
 
 function makeDrawing(graph, actions) {
   const layout = layOut(graph, textWidth), router = makeRouter(graph, layout);
-  const lineOf = edge => edge.element || (edge.element = drawEdge(edge, router, actions));
-  const labelOf = edge => edge.label || (edge.label = drawLabel(edge, router, actions));
+  const lineOf = edge => edge.element ??= drawEdge(edge, router, actions);
+  const labelOf = edge => edge.label ??= drawLabel(edge, router, actions);
   byId('picture').classList.toggle('crowded', layout.isCrowded);
   for (const group of layout.groups) drawGroup(group, layout.isCrowded, actions);
   for (const node of graph.nodes) drawNode(node, actions);
 
-  // What needs attention has the first claim to be drawn, and lies on top.
+  // What needs attention has the first claim to a lane and a label, and lies on top.
   function fillLayer(id, edges, labelsAll) {
-    const isFine = edge => Number(edge.kind === 'legitimate');
-    const drawn = [...edges].sort((a, b) => isFine(a) - isFine(b)).slice(0, MOST_DRAWN_EDGES);
+    const drawn = edges.toSorted((a, b) => isFine(a) - isFine(b));
     const labelled = drawn.filter(edge => labelsAll || !isFine(edge));
     byId(id).replaceChildren(...drawn.map(lineOf).reverse(), ...labelled.map(labelOf));
   }
 
   // `focus` has the sets `chosen`, `near` and `edges`. If it `isNarrowed`, all else fades.
   function show(edges, focus) {
-    fillLayer('edges', edges.filter(edge => !focus.edges.has(edge)), !layout.isCrowded);
+    fillLayer('edges', drawable(edges).filter(edge => !focus.edges.has(edge)), !layout.isCrowded);
     fillLayer('chosen-edges', edges.filter(edge => focus.edges.has(edge)), true);
     byId('picture').classList.toggle('narrowed', focus.isNarrowed);
     for (const item of [...graph.nodes, ...edges].filter(each => each.element)) {

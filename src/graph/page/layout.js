@@ -1,19 +1,23 @@
 // Puts every node in a cell of one grid: clients left of their servers, a namespace in a block.
 // The gaps between rows and between columns are thus free from end to end, for routes.js.
-/* global groupBy, clamp */
+/* global clamp */
 /* exported layOut, NODE_HEIGHT, TITLE_HEIGHT */
 
 const NODE_HEIGHT = 32;
 const TITLE_HEIGHT = 40;
 const NODE_WIDTH = {least: 72, most: 200, padding: 24};
 const GROUP_PADDING = {side: 16, top: TITLE_HEIGHT, bottom: 14};
-const ROOMY = {gutter: 92, pitch: 100, deepest: 7};
-const CROWDED = {gutter: 76, pitch: 50, deepest: 5};
+const ROOMY = {gutter: 84, border: 150, pitch: 92, deepest: 7};
+const CROWDED = {gutter: 76, border: 76, pitch: 50, deepest: 5};
 const MOST_ROOMY_NODES = 40;
 // A constant, so that the picture is the same in every window.
 const SCREEN = {width: 1200, height: 800};
 const LEGIBLE_SCALE = 0.75;
 const SWEEPS = 8;
+
+function groupedInOrder(items, numberOf) {
+  return [...Map.groupBy(items, numberOf)].sort(([a], [b]) => a - b);
+}
 
 // Splits `items` into layers, each one after all that lead to it. Cycles are cut where a
 // depth-first walk from the least wanted items closes them.
@@ -32,7 +36,7 @@ function layersOf(items, links) {
     next.get(item).forEach(visit);
     order.unshift(item);
   };
-  [...items].sort((a, b) => wanted.get(a) - wanted.get(b)).forEach(visit);
+  items.toSorted((a, b) => wanted.get(a) - wanted.get(b)).forEach(visit);
 
   const rank = new Map(items.map(item => [item, 0])), done = new Set();
   for (const item of order) {
@@ -45,7 +49,7 @@ function layersOf(items, links) {
   for (const item of items.filter(each => !wanted.get(each) && next.get(each).size)) {
     rank.set(item, Math.min(...[...next.get(item)].map(to => rank.get(to))) - 1);
   }
-  return [...groupBy(items, item => rank.get(item))].sort((a, b) => a[0] - b[0]).map(a => a[1]);
+  return groupedInOrder(items, item => rank.get(item)).map(([, layer]) => layer);
 }
 
 function evenParts(items, most) {
@@ -66,7 +70,7 @@ function columnsOf(nodes, spacing) {
 
 function groupsOf(nodes, spacing) {
   const sideOf = node => Number(node.edges.some(edge => edge.to === node));
-  const byPlace = groupBy(nodes, node => node.isOutside ? sideOf(node) : node.namespace);
+  const byPlace = Map.groupBy(nodes, node => node.isOutside ? sideOf(node) : node.namespace);
   return [...byPlace].map(([key, members]) => {
     const isOutside = members[0].isOutside;
     const columns = columnsOf(members, spacing);
@@ -85,7 +89,7 @@ const widthOf = stack => Math.max(...stack.map(group => group.columns.length));
 function stacksOfHeight(groups, mostRows) {
   const stacks = [];
   for (const group of groups) {
-    const last = stacks[stacks.length - 1];
+    const last = stacks.at(-1);
     if (last && rowsOf([...last, group]) <= mostRows) last.push(group);
     else stacks.push([group]);
   }
@@ -99,7 +103,10 @@ function stacksOf(groups, edges, spacing) {
       (NODE_WIDTH.least + NODE_WIDTH.padding + spacing.gutter),
     SCREEN.height / Math.max(...stacks.map(rowsOf)) / spacing.pitch);
   let best = layersOf(groups, edges.map(edge => [edge.from.group, edge.to.group]));
-  const inOrder = best.flat();
+  // Among many, a reader looks for a namespace by its name.
+  const byName = (a, b) => a.isOutside - b.isOutside ||
+    a.name.localeCompare(b.name, 'en', {numeric: true});
+  const inOrder = spacing === CROWDED ? groups.toSorted(byName) : best.flat();
   for (let rows = 2; rows <= rowsOf(groups) && scaleOf(best) < LEGIBLE_SCALE; rows++) {
     const stacks = stacksOfHeight(inOrder, rows);
     if (scaleOf(stacks) > scaleOf(best)) best = stacks;
@@ -129,11 +136,13 @@ function assignCells(stacks) {
   }
 }
 
+const neighboursOf = node => node.edges.map(edge => edge.from === node ? edge.to : edge.from);
+
 // Neighbours in other namespaces pull less, since they may be very far away.
 function wantedRow(node) {
   const {row, rows} = node.group;
   let sum = node.row / 100, weights = 1 / 100;
-  const others = node.edges.map(edge => edge.from === node ? edge.to : edge.from);
+  const others = neighboursOf(node);
   const strangers = others.filter(other => other.group !== node.group).length;
   for (const other of others) {
     const weight = other.group === node.group ? 1 : 0.7 / strangers;
@@ -155,17 +164,30 @@ function straighten(nodes, group) {
   });
 }
 
-function measureColumns(nodes, spacing, textWidth) {
+// Moves a stack up or down as a whole, so that the edges from its left are about level.
+function level(stack) {
+  const nodes = stack.flatMap(group => group.members);
+  const leftmost = Math.min(...stack.map(group => group.column));
+  const rises = nodes.flatMap(node => neighboursOf(node)
+    .filter(other => other.column < leftmost).map(other => other.row - node.row));
+  const rows = Math.round(rises.reduce((sum, rise) => sum + rise, 0) / (rises.length || 1));
+  for (const item of [...stack, ...nodes]) item.row += rows;
+}
+
+// The gutter after a stack is wider, since edges fan out there.
+function measureColumns(nodes, stacks, spacing, textWidth) {
+  const borders = new Set(stacks.map(
+    stack => Math.max(...stack.map(group => group.column + group.columns.length - 1))));
   const columns = [];
   let left = 0;
-  for (const [number, members] of [...groupBy(nodes, n => n.column)].sort((a, b) => a[0] - b[0])) {
+  for (const [number, members] of groupedInOrder(nodes, node => node.column)) {
     const widest = Math.max(...members.map(node => textWidth(node.name)));
     const width = clamp(Math.ceil(widest) + NODE_WIDTH.padding, NODE_WIDTH.least, NODE_WIDTH.most);
     columns[number] = {left, right: left + width, nodes: members};
     for (const node of members) {
       node.box = {x: left, y: node.row * spacing.pitch, width, height: NODE_HEIGHT};
     }
-    left += width + spacing.gutter;
+    left += width + (borders.has(number) ? spacing.border : spacing.gutter);
   }
   return columns;
 }
@@ -184,11 +206,13 @@ function layOut(graph, textWidth) {
   const isCrowded = graph.nodes.length > MOST_ROOMY_NODES;
   const spacing = isCrowded ? CROWDED : ROOMY;
   const groups = groupsOf(graph.nodes, spacing);
-  assignCells(stacksOf(groups, graph.edges, spacing));
+  const stacks = stacksOf(groups, graph.edges, spacing);
+  assignCells(stacks);
   for (let sweep = 0; sweep < SWEEPS; sweep++) {
     for (const group of groups) group.columns.forEach(nodes => straighten(nodes, group));
+    if (!isCrowded) stacks.forEach(level);
   }
-  const columns = measureColumns(graph.nodes, spacing, textWidth);
+  const columns = measureColumns(graph.nodes, stacks, spacing, textWidth);
   for (const group of groups) group.box = boxOf(group, columns, spacing);
   return {groups, columns, isCrowded, ...spacing};
 }

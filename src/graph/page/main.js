@@ -1,18 +1,18 @@
 // Holds what the reader has selected, sought and hidden, and shows the graph accordingly.
-/* global KINDS, readGraph, matches, byId, html, sample, makeDrawing, MOST_DRAWN_EDGES,
+/* global KINDS, readGraph, counted, matches, byId, html, sample, makeDrawing, drawable,
    makeViewport, overviewPanel, matchesPanel, nodePanel, edgePanel, followKeys, ZOOM_STEP */
 
 const graph = readGraph(byId('data').textContent);
 const hiddenKinds = new Set();
 let selected = null;
 
-const viewport = makeViewport();
-const drawing = makeDrawing(graph, {select, zoomTo: box => viewport.fit([box])});
+const view = makeViewport();
+const drawing = makeDrawing(graph, {select, zoomTo: box => view.fit([box])});
 
 const isEdge = item => 'ports' in item;
 const isShown = edge => !hiddenKinds.has(edge.kind);
 const endsOf = edge => [edge.from, edge.to];
-const fit = () => viewport.fit(drawing.boxes);
+const fit = () => view.fit(drawing.boxes);
 
 // Null without a search.
 function found() {
@@ -36,9 +36,8 @@ function subject(shown) {
 
 function noticeFor(shown) {
   if (!graph.nodes.length) return 'There are no workloads and no flows to draw.';
-  if (shown.length <= MOST_DRAWN_EDGES) return '';
-  return `${MOST_DRAWN_EDGES} of ${shown.length} edges are drawn. ` +
-    'Select a workload to see all of its own.';
+  const hidden = shown.length - drawable(shown).length;
+  return hidden ? `${counted(hidden, 'edge')} not drawn. Select a workload to see its own.` : '';
 }
 
 function render() {
@@ -46,7 +45,7 @@ function render() {
   drawing.show(shown, {
     isNarrowed: Boolean(chosen),
     chosen: new Set(chosen),
-    near: new Set([...chosen || [], ...edges.flatMap(endsOf)]),
+    near: new Set([...chosen ?? [], ...edges.flatMap(endsOf)]),
     edges: new Set(edges),
   });
   byId('details').replaceChildren(...panel);
@@ -62,13 +61,13 @@ function select(item) {
 // Selects something that may be out of sight.
 function visit(item) {
   select(item);
-  viewport.reveal((isEdge(item) ? endsOf(item) : [item]).map(node => node.box));
+  view.reveal((isEdge(item) ? endsOf(item) : [item]).map(node => node.box));
   (isEdge(item) ? byId('details') : item.element).focus();
 }
 
 function visitFirstMatch() {
-  const nodes = found() || [], query = byId('search').value.trim();
-  if (nodes.length) visit(nodes.find(node => [node.name, node.title].includes(query)) || nodes[0]);
+  const nodes = found() ?? [], query = byId('search').value.trim();
+  if (nodes.length) visit(nodes.find(node => [node.name, node.title].includes(query)) ?? nodes[0]);
 }
 
 function clear() {
@@ -92,10 +91,10 @@ byId('search').addEventListener('input', () => select(null));
 byId('picture').addEventListener('click', ({target}) => {
   if (!target.closest('.node, .edge, .label, .title')) select(null);
 });
-byId('zoom-in').addEventListener('click', () => viewport.zoom(ZOOM_STEP));
-byId('zoom-out').addEventListener('click', () => viewport.zoom(1 / ZOOM_STEP));
+byId('zoom-in').addEventListener('click', () => view.zoom(ZOOM_STEP));
+byId('zoom-out').addEventListener('click', () => view.zoom(1 / ZOOM_STEP));
 byId('zoom-fit').addEventListener('click', fit);
 window.addEventListener('resize', fit);
-followKeys(graph.nodes, viewport, {select, clear, fit, visitFirstMatch});
+followKeys(graph.nodes, view, {select, clear, fit, visitFirstMatch});
 render();
 fit();

@@ -1,5 +1,5 @@
 // The graph that the daemon wrote into the page, with its numbers turned into references.
-/* exported KINDS, readGraph, groupBy, clamp, counted, portsText, matches */
+/* exported KINDS, readGraph, clamp, counted, portsText, matches */
 
 const KINDS = {
   legitimate: {sign: '', meaning: 'In use, and allowed'},
@@ -23,16 +23,6 @@ function readGraph(json) {
     for (const node of new Set([edge.from, edge.to])) node.edges.push(edge);
   }
   return graph;
-}
-
-function groupBy(items, keyOf) {
-  const groups = new Map();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key).push(item);
-  }
-  return groups;
 }
 
 function clamp(value, least, most) {

@@ -1,6 +1,6 @@
 // Leads edges round the boxes. An edge rises or falls only in the gutters between columns, and
 // crosses the columns between its ends in one level lane.
-/* global groupBy, NODE_HEIGHT, TITLE_HEIGHT */
+/* global NODE_HEIGHT, TITLE_HEIGHT */
 /* exported makeRouter */
 
 const HEAD_LENGTH = 9;
@@ -20,10 +20,10 @@ function sideOf(edge, end) {
 function assignSockets(node) {
   const ends = node.edges.flatMap(edge => ['from', 'to'].filter(end => edge[end] === node)
     .map(end => ({edge, end, row: edge[end === 'from' ? 'to' : 'from'].row})));
-  for (const [side, all] of groupBy(ends, ({edge, end}) => sideOf(edge, end))) {
+  for (const [side, all] of Map.groupBy(ends, ({edge, end}) => sideOf(edge, end))) {
     all.sort((a, b) => a.row - b.row);
     const keyOf = each => all.length <= MOST_SOCKETS ? each : each.end + each.edge.kind;
-    const sockets = [...groupBy(all, keyOf).values()];
+    const sockets = [...Map.groupBy(all, keyOf).values()];
     const x = node.box.x + (side > 0 ? node.box.width : 0);
     sockets.forEach((sharers, i) => {
       const y = node.box.y + NODE_HEIGHT * (i + 0.5) / sockets.length;
@@ -49,7 +49,7 @@ function overlap(a, b) {
 function makeRouter(graph, layout) {
   const {columns, gutter, pitch} = layout;
   const laneStep = pitch / LANES_A_ROW, clearance = (pitch - NODE_HEIGHT) / 4;
-  const titlesIn = groupBy(layout.groups, group => group.column);
+  const titlesIn = Map.groupBy(layout.groups, group => group.column);
   const takenRows = columns.map(column => new Set(column.nodes.map(node => node.row)));
   const lanes = columns.map(() => new Map());
   const obstacles = graph.nodes.map(node => node.box);
@@ -63,7 +63,7 @@ function makeRouter(graph, layout) {
     for (const column of crossed) {
       if (isLevelWithBoxes && takenRows[column].has(row)) return Infinity;
       const isOverTitle = ({box}) => y >= box.y && y < box.y + TITLE_HEIGHT;
-      if ((titlesIn.get(column) || []).some(isOverTitle)) cost += COST.title;
+      if (titlesIn.get(column)?.some(isOverTitle)) cost += COST.title;
       const user = lanes[column].get(Math.round(y / laneStep));
       if (user) cost += user.to === edge.to && user.kind === edge.kind ? -1 : COST.sharedLane;
     }
@@ -96,14 +96,21 @@ function makeRouter(graph, layout) {
     for (let at = edge.from.column + step; at !== edge.to.column; at += step) crossed.push(at);
     if (!crossed.length) return [curve(start, end)];
     const y = takeLane(edge, crossed, start, end);
-    const entry = {x: start.x + step * gutter, y}, exit = {x: edge.toSocket.x - step * gutter, y};
+    const [near, far] = step > 0 ? ['left', 'right'] : ['right', 'left'];
+    const entry = {x: columns[crossed[0]][near], y}, exit = {x: columns[crossed.at(-1)][far], y};
     return [curve(start, entry), curve(entry, exit), curve(exit, end)];
+  }
+
+  // Edges cross only in the gutters, so a label in a column is the least ambiguous.
+  function lanePlaces([entry, , , exit]) {
+    return columns.map(({left, right}) => ({x: (left + right) / 2, y: entry.y}))
+      .filter(({x}) => (x - entry.x) * (x - exit.x) < 0);
   }
 
   // A box on the route that covers no other, or undefined.
   function placeLabel(curves, width) {
-    const preferred = curves.length > 1 ? [curves[1], curves[2], curves[0]] : curves;
-    const box = preferred.flatMap(points => LABEL_PLACES.map(t => pointOn(points, t)))
+    const anywhere = curves.toReversed().flatMap(each => LABEL_PLACES.map(t => pointOn(each, t)));
+    const box = [...curves.length > 1 ? lanePlaces(curves[1]) : [], ...anywhere]
       .map(({x, y}) => ({x: x - width / 2, y: y - LABEL_HEIGHT / 2, width, height: LABEL_HEIGHT}))
       .find(each => !obstacles.some(other => overlap(each, other)));
     if (box) obstacles.push(box);

@@ -50,6 +50,15 @@ static void replicas_are_one_node_and_the_departed_are_marked(UNUSED void **stat
     assert_has(ran.out, "n3 -->|\"TCP/80, TCP/81\"| n1");
 }
 
+static void the_page_tells_of_quarantine(UNUSED void **state)
+{
+    assert_int_equal(ctl("graph --format html"), STATUS_YES);
+    assert_null(strstr(ran.out, "In quarantine"));
+    assert_int_equal(ctl("quarantine db"), STATUS_YES);
+    assert_int_equal(ctl("graph --format html"), STATUS_YES);
+    assert_has(ran.out, "\"name\":\"db\",\"note\":\"In quarantine.\"");
+}
+
 static void a_namespace_keeps_its_own_and_their_peers(UNUSED void **state)
 {
     use("guests/guest", "shop/api", 80);
@@ -68,7 +77,8 @@ static void many_addresses_fold_but_the_busiest_stay(UNUSED void **state)
     use("192.0.2.19", "shop/api", 80);
     use("shop/api", "192.0.2.7", 443);
     draw(NULL);
-    assert_has(ran.out, "n3([\"17 more addresses\"])\n  n4([\"192.0.2.19\"])");
+    assert_has(ran.out, "n3([\"192.0.2.19\"])");
+    assert_has(ran.out, "n6([\"17 more addresses\"])");
     assert_has(ran.out, "([\"192.0.2.7\"])");
 }
 
@@ -110,6 +120,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(edges_follow_the_advice),
         DAEMON_TEST(replicas_are_one_node_and_the_departed_are_marked),
+        DAEMON_TEST(the_page_tells_of_quarantine),
         DAEMON_TEST(a_namespace_keeps_its_own_and_their_peers),
         DAEMON_TEST(many_addresses_fold_but_the_busiest_stay),
         DAEMON_TEST(unused_rules_for_anyone_nobody_or_a_crowd_get_one_edge),
