@@ -5,6 +5,7 @@
 
 #include "destination.h"
 #include "flow.h"
+#include "resolver.h"
 #include "sender.h"
 #include "spoof.h"
 
@@ -345,6 +346,9 @@ INLINE bool on_socket(struct __sk_buff *skb, bool is_egress)
     if (!socket || !current)
         return true;
     struct passage passage = {NULL, bpf_sk_storage_get(&sockets, socket, NULL, 0), is_egress};
+    if (is_egress && skb->ifindex == LOOPBACK_IFINDEX &&
+        !(passage.tag && passage.tag->is_on_host) && asks_unseen(skb, current))
+        return false;
     if (!passage.tag && current->has_host_links)
         passage.tag = tag_older_socket(skb, socket);
     if (!passage.tag || !needs_judging(passage.tag, current->generation))

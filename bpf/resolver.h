@@ -120,14 +120,32 @@ INLINE bool is_local_question(struct __sk_buff *skb, struct work *work,
            (!skb->gso_size && asks_known_name(skb, work, link, offset, packet->end));
 }
 
+INLINE bool is_for_resolver(struct __sk_buff *skb, __u32 header_size)
+{
+    __be32 target;
+    return skb->protocol == bpf_htons(ETH_P_IP) &&
+           !bpf_skb_load_bytes(skb, header_size + __builtin_offsetof(struct iphdr, daddr), &target,
+                               sizeof(target)) &&
+           target == bpf_htonl(ENGINE_RESOLVER);
+}
+
+// A container that no daemon has seen has no hook on its loopback, and its closed link would not
+// stop a query. While a daemon runs, that has the hook in place before the first one.
+SHARED bool asks_unseen(struct __sk_buff *skb, const struct settings *current)
+{
+    if (current->audit || bpf_skb_cgroup_id(skb) <= current->newest_cgroup ||
+        !is_for_resolver(skb, 0))
+        return false;
+    struct bpf_sock *daemon = array_item(&daemon_socket, 0);
+    if (daemon)
+        bpf_sk_release(daemon);
+    return !daemon;
+}
+
 // The work's link is one of the workload's.
 INLINE int to_resolver(struct __sk_buff *skb, struct work *work)
 {
-    __be32 target;
-    if (skb->protocol != bpf_htons(ETH_P_IP) ||
-        bpf_skb_load_bytes(skb, ETH_HLEN + __builtin_offsetof(struct iphdr, daddr), &target,
-                           sizeof(target)) ||
-        target != bpf_htonl(ENGINE_RESOLVER))
+    if (!is_for_resolver(skb, ETH_HLEN))
         return TC_ACT_UNSPEC;
     const struct link_record *link = find_link(work->ifindex);
     if (!link || !parse_ip(skb, work->ethertype, ETH_HLEN, &work->packet, false))

@@ -119,6 +119,9 @@ MAP(names, HASH, struct name_key, __u32, 8 * MAX_SLOTS, BPF_F_NO_PREALLOC);
 MAP(cgroups, HASH, __u64, __u32, 2 * MAX_SLOTS, BPF_F_NO_PREALLOC);
 MAP(older_sockets, HASH, struct older_socket_key, __u32, MAX_OLDER_SOCKETS, BPF_F_NO_PREALLOC);
 MAP(calls, PROG_ARRAY, __u32, __u32, MAX_CALLS, 0);
+// Holds a socket of the daemon while that admits new containers. The kernel takes it out as it
+// closes.
+MAP(daemon_socket, SOCKMAP, __u32, __u32, 1, 0);
 MAP(xdp_ports, DEVMAP_HASH, __u32, __u32, MAX_SLOTS, 0);
 
 // Written by the programs.

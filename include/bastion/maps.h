@@ -33,7 +33,8 @@ struct settings {
     __u8 has_inner_networks;
     __u8 is_migrating; // programs that use the former flow table may still run
     __u8 has_host_links;
-    __u8 unused[8];
+    __u64 newest_cgroup; // of the containers that have a policy; later cgroups have higher ids
+    __u8 unused[32];
 };
 
 // The programs that stubs in workloads' namespaces reach by tail call. Numbers never change.

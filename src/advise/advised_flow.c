@@ -8,8 +8,10 @@
 #include "base/text.h"
 #include "observe/flow_text.h"
 
-// A client that is refused more ports of one server than this is scanning.
+// A client that is refused more ports than this, on all servers together, is scanning.
 #define MAX_REFUSED_PORTS 16
+// But it is taken to need what it goes on trying for this long.
+#define PERSISTENT_SECONDS 60
 // Sorted rows lie all over the history, so each is fetched this many turns early.
 #define LOOK_AHEAD 8
 
@@ -205,23 +207,32 @@ static void assess(const struct cast *cast, const advised_flows *flows, struct a
     flow->standing = FLOW_FOR_REVIEW;
 }
 
-// Otherwise each port of a refused scan would count as a missing rule.
+static bool was_tried_briefly(const struct advised_flow *flow)
+{
+    return flow->doubt == DOUBT_REFUSED &&
+           flow->record.last_seen - flow->record.first_seen < PERSISTENT_SECONDS;
+}
+
+// Otherwise each port of a refused scan would count as a missing rule. Outsiders are one client of
+// each server.
 static void mark_scans(advised_flows *flows)
 {
     for (uint32_t start = 0, end = 0; start < flows->count; start = end) {
-        const struct advised_flow *first = &flows->items[start];
-        uint32_t ports = 0, last_port = 0;
+        const struct advised_flow *first = &flows->items[start], *last = NULL;
+        uint32_t ports = 0;
         for (; end < flows->count; end++) {
             const struct advised_flow *flow = &flows->items[end];
-            if (flow->from != first->from || flow->to != first->to)
+            if (flow->from != first->from || (!first->from && flow->to != first->to))
                 break;
-            if (flow->doubt == DOUBT_REFUSED && flow->record.name.port != last_port) {
-                last_port = flow->record.name.port;
-                ports++;
-            }
+            if (!was_tried_briefly(flow))
+                continue;
+            ports += !last || flow->to != last->to ||
+                     flow->record.name.port != last->record.name.port ||
+                     flow->record.name.protocol != last->record.name.protocol;
+            last = flow;
         }
         for (uint32_t i = start; i < end && ports > MAX_REFUSED_PORTS; i++)
-            if (flows->items[i].doubt == DOUBT_REFUSED)
+            if (was_tried_briefly(&flows->items[i]))
                 flows->items[i].doubt = DOUBT_SCAN;
     }
 }

@@ -21,7 +21,7 @@ enum doubt {
     DOUBT_NO_PORTS,
     DOUBT_WORKLOAD_ADDRESS,
     DOUBT_REFUSED, // under enforcement, so nobody could answer
-    DOUBT_SCAN,    // one of many ports that were refused between the same ends
+    DOUBT_SCAN,    // one of many ports that its client was refused
     DOUBT_UNANSWERED,
 };
 

@@ -162,6 +162,9 @@ static int commit(struct datapath *datapath, const struct world *world, enum kno
     if (datapath->kernel.settings.generation != generation)
         datapath->changed_ms = monotonic_ms();
     datapath->has_committed |= !code;
+    if (!code && admit_new)
+        kernel_admit_cgroups(&datapath->kernel, world->inventory->newest_cgroup,
+                             knowledge == KNOWS_ALL);
     if (!datapath->garbage_timer.active)
         loop_start_timer(datapath->loop, &datapath->garbage_timer, GARBAGE_DELAY_MS);
     return code;

@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <stdio.h>
+#include <sys/socket.h>
 
 #include "base/log.h"
 #include "datapath/abilities.h"
@@ -146,7 +147,8 @@ static int read_settings(struct kernel *kernel, struct error *error)
 
 int kernel_open(struct kernel *kernel, const char *pin_dir, struct error *error)
 {
-    *kernel = (struct kernel){.pin_dir = pin_dir, .lock = pins_open(pin_dir, error)};
+    *kernel =
+        (struct kernel){.pin_dir = pin_dir, .lock = pins_open(pin_dir, error), .presence = -1};
     if (kernel->lock < 0)
         return kernel->lock;
     libbpf_set_print(log_libbpf);
@@ -171,6 +173,7 @@ int kernel_open_flows(struct kernel *kernel, const char *pin_dir, struct error *
     AUTO_FREE char *path = pins_path(pin_dir, "settings");
     *kernel = (struct kernel){.pin_dir = pin_dir,
                               .lock = -1,
+                              .presence = -1,
                               .settings_map = describe_fd(bpf_obj_get(path)),
                               .flows = describe_fd(pins_open_flows(pin_dir, true))};
     if (kernel->flows.fd < 0 || kernel->flows.value_size > sizeof(union stored_flow))
@@ -186,6 +189,7 @@ void kernel_close(struct kernel *kernel)
         close_fd(&kernel->settings_map.fd);
     bastion_bpf__destroy(MOVE(kernel->skeleton));
     close_fd(&kernel->lock);
+    close_fd(&kernel->presence);
 }
 
 bool kernel_is_in_force(const struct kernel *kernel)
@@ -232,6 +236,32 @@ void kernel_retire_predecessor(struct kernel *kernel)
     kernel->settings.program_epoch++;
     // The earlier programs may have judged flows by the earlier rules.
     kernel_next_generation(kernel);
+}
+
+// The map takes only a socket that is bound. One that is connected to itself hears nobody.
+static int open_presence(int map)
+{
+    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    struct sockaddr_storage own = {AF_UNIX};
+    socklen_t size = sizeof(own);
+    const uint32_t first = 0;
+    if (fd < 0 || bind(fd, (struct sockaddr *)&own, sizeof(own.ss_family)) ||
+        getsockname(fd, (struct sockaddr *)&own, &size) ||
+        connect(fd, (struct sockaddr *)&own, size) ||
+        bpf_map_update_elem(map, &first, &fd, BPF_ANY))
+        return -1;
+    return MOVE_FD(fd);
+}
+
+void kernel_admit_cgroups(struct kernel *kernel, uint64_t newest, bool admits_more)
+{
+    if (newest > kernel->settings.newest_cgroup) {
+        kernel->settings.newest_cgroup = newest;
+        kernel_write_settings(kernel);
+    }
+    // Without it, a container's first queries wait only until the daemon has seen its cgroup.
+    if (admits_more && kernel->presence < 0)
+        kernel->presence = open_presence(bpf_map__fd(kernel->skeleton->maps.daemon_socket));
 }
 
 int kernel_write_settings(const struct kernel *kernel)

@@ -39,6 +39,7 @@ struct kernel {
     bool has_cgroups;  // the kernel has cgroup hooks
     bool knows_scopes; // it has BTF, by which a cgroup's name can be read
     uint32_t links_id;
+    int presence; // the socket in `daemon_socket`, or -1
 
     struct settings settings;
     int programs[PROGRAM_COUNT];
@@ -59,6 +60,10 @@ bool kernel_is_in_force(const struct kernel *kernel);
 int kernel_take_calls(const struct kernel *kernel);
 // Call it once no earlier daemon's program is attached.
 void kernel_retire_predecessor(struct kernel *kernel);
+
+// Opens the engine's resolver to the containers up to that cgroup, and with `admits_more` to all
+// that start while this process lives.
+void kernel_admit_cgroups(struct kernel *kernel, uint64_t newest, bool admits_more);
 
 int kernel_write_settings(const struct kernel *kernel);
 // Makes each flow's next packet face policy again.

@@ -124,6 +124,7 @@ struct inventory {
     VEC(struct foreign_port) foreign_ports;
     VEC(struct cgroup_parent) cgroup_parents;
     VEC(uint64_t) host_cgroups; // under a parent, but no workload's: the builder's and our own
+    uint64_t newest_cgroup;     // the highest id that a container's has had
     cidr_list inner_subnets;    // of the networks whose links are inner ones
     // What the host delivers to itself, from its local routing table: loopback and AnyIP ranges
     // too.

@@ -102,6 +102,8 @@ static void look_into(struct survey *survey, const char *path)
             (cgroups->own_path && cgroup_is_within(cgroups->own_path, child) &&
              cgroup_is_named_for(*name, NULL)))
             add_host_cgroup(cgroups, child);
+        uint64_t id = cgroup_is_named_for(*name, NULL) ? cgroup_id(cgroups->mount, child) : 0;
+        cgroups->newest = id > cgroups->newest ? id : cgroups->newest;
     }
     string_list_free(&children);
 }

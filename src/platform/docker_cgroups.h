@@ -34,6 +34,7 @@ struct docker_cgroups {
     bool holds_only_containers;
     VEC(struct cgroup_parent) parents; // sorted by path
     VEC(uint64_t) host_cgroups;        // sorted
+    uint64_t newest;                   // the highest id that a container's cgroup has had
     struct table placements;           // by container id
     struct error failure;              // or ""
 };

@@ -50,6 +50,7 @@ static void add_cgroups(struct assembly *assembly)
     }
     VEC_EACH(id, assembly->cgroups->host_cgroups)
         VEC_PUSH(inventory->host_cgroups, *id);
+    inventory->newest_cgroup = assembly->cgroups->newest;
     if (assembly->cgroups->failure.text[0])
         ADD_PROBLEM(assembly, "%s", assembly->cgroups->failure.text);
 }

@@ -101,7 +101,8 @@ static bool same_foreign_port(const struct foreign_port *a, const struct foreign
 
 bool inventory_equal(const struct inventory *a, const struct inventory *b)
 {
-    return a->listed == b->listed && SAME_LISTS(a->links, b->links, same_link) &&
+    return a->listed == b->listed && a->newest_cgroup == b->newest_cgroup &&
+           SAME_LISTS(a->links, b->links, same_link) &&
            SAME_LISTS(a->workloads, b->workloads, same_workload) &&
            SAME_LISTS(a->bridges, b->bridges, same_bridge) &&
            SAME_LISTS(a->uplinks, b->uplinks, same_uplink) &&

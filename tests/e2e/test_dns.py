@@ -7,6 +7,7 @@ import time
 import pytest
 
 from lab import HOST, PATIENCE, RESOLVER, SILENCE, expect, servers
+from lab.container import CgroupContainer
 from lab.dns import Resolver, container_lookups, outside_lookups
 from lab.outside import set_host_resolver
 from lab.policies import allow, blocks, network_policy, ports
@@ -59,6 +60,27 @@ def test_upstream_on_the_hosts_loopback(shop, temp, bastion):
     temp.callback(set_host_resolver, RESOLVER[4])
     client, neighbour = (temp.container(name, shop.front) for name in ("client", "neighbour"))
     check_forwarding(shop, bastion, client, neighbour, allow(ports=ports(53)))
+
+
+def test_container_that_starts_while_the_daemon_is_down(shop, temp, bastion):
+    temp.enter_context(Resolver(HOST))
+    set_host_resolver("127.0.0.1")
+    temp.callback(set_host_resolver, RESOLVER[4])
+
+    def lookups(name):
+        temp.container(name, shop.front, serve=())
+        return outside_lookups(CgroupContainer(temp.engine.api, name))
+
+    bastion.start()
+    early = lookups("early")
+    expect(passing=early)
+    bastion.wait()
+    bastion.kill()
+    late = lookups("late")
+    expect(passing=early, failing=late)
+
+    bastion.start()
+    expect(passing=early + late)
 
 
 def test_strict_mode_answers_only_container_names(shop, upstream, bastion):

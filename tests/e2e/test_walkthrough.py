@@ -145,11 +145,12 @@ def test_from_no_policy_to_least_privilege(engine, outside, temp, compose, basti
         bastion.stop()
         bastion.start("--mode", "strict")
         await_orders(stack)
-        advice = bastion.query("advise")
-        assert (advice["missing"], advice["excess"]) == ([], [])
         assert not bastion.query("flows", "--verdict", "deny")
         expect(passing=used, dropped=others, failing=lookups)
     assert complaints(stack) == earlier
+    advice = bastion.query("advise")
+    assert (advice["missing"], advice["excess"]) == ([], [])
+    assert len(advice["legitimate"]) >= len(USED)
 
     # Nothing in the policy belongs to one run of the containers.
     compose("up", "--detach", "--force-recreate", "--timeout", 0, "--scale", "web=3")

@@ -8,7 +8,6 @@ export PATH=$PATH:/usr/sbin:/sbin
 
 # These scripts run as root, so they write nothing into the source tree.
 build=$BASTION_CACHE/build-$(cksum <<<"$root" | cut -d ' ' -f 1)
-python=python$(<"$root/.python-version")
 export PYTHONPYCACHEPREFIX=$BASTION_CACHE/pycache
 
 say() {

@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # Installs packages, but only for what the machine lacks. Needs common.sh.
 
+# shellcheck disable=SC2154  # root comes from common.sh
+python=python$(<"$root/.python-version")
+
 # A requirement is a command, `pc:` and a pkg-config module, or one of the special cases here.
 have() {
     case $1 in
