@@ -49,6 +49,8 @@ def connects(sock, address, port):
         return sock.connect_ex((address, port)) == 0
 
 
+@pytest.mark.vm
+@pytest.mark.vm_only
 def test_multipath_tcp(shop, outside, temp, nginx, bastion):
     def multipath():
         return nginx.socket(socket.AF_INET, socket.SOCK_STREAM, MPTCP)
