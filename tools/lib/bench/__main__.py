@@ -11,7 +11,7 @@ from contextlib import ExitStack
 
 from lab import LabError
 
-from . import options, startup
+from . import offline, options, startup
 from .host import Host
 from .measures import MEASURES, Sample, Samples
 from .report import Report
@@ -106,6 +106,7 @@ def main() -> int:
         if options.ASSISTANT in chosen.measures:
             with Host(options.ASSISTANT) as host:
                 report.assistant = host.ask("assistant", engine=chosen.engine)
+            report.offline = offline.measure()
     except LabError as error:
         say(str(error))
         status = 1

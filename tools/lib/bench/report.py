@@ -30,6 +30,7 @@ class Report:
     footprint: Footprint | None = None
     startup: Startup | None = None
     assistant: Timings = field(default_factory=dict)
+    offline: Timings = field(default_factory=dict)
 
     def _rates(self) -> dict[str, dict[str, Summary]]:
         """By side, then by measure."""
@@ -47,7 +48,7 @@ class Report:
             *targets.ratios(self.samples, self.clock),
             *starts,
             *limits,
-            *targets.assistant_limits(self.assistant),
+            *targets.assistant_limits(self.assistant, self.offline),
         ]
 
     def _rates_table(self) -> str:

@@ -73,10 +73,14 @@ def startup_limits(startup: Startup) -> Iterator[Result]:
     yield Result(title, "%", summarise([100 * late["bastion"] / count]), at_most=1)
 
 
-def assistant_limits(timings: Timings) -> Iterator[Result]:
-    for words, times in timings.items():
-        milliseconds = summarise([seconds * 1e3 for seconds in times])
-        yield Result(f"{words}, {ROWS:,} flows", "ms", milliseconds, at_most=200)
+def assistant_limits(history: Timings, offline: Timings) -> Iterator[Result]:
+    for timings, title, limit in (
+        (history, f"{{}}, {ROWS:,} flows", 200),
+        (offline, "connectivity -f, {}", 1000),
+    ):
+        for name, times in timings.items():
+            milliseconds = summarise([seconds * 1e3 for seconds in times])
+            yield Result(title.format(name), "ms", milliseconds, at_most=limit)
 
 
 def limits(footprint: Footprint, containers: int) -> Iterator[Result]:
