@@ -16,4 +16,7 @@ NEVER_NULL PRINTF(1) char *xasprintf(const char *format, ...);
 // For what a library allocated.
 NEVER_NULL void *must_allocate(void *pointer);
 
+// Gives it back to the system, which glibc is slow to do by itself.
+void return_free_memory(void);
+
 #define NEW(type) ((type *)xcalloc(1, sizeof(type)))

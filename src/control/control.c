@@ -8,6 +8,9 @@
 // Clients that wait or follow may stay for long, so they get only a part of the places.
 #define MAX_LINGERING (SERVER_MAX_CLIENTS / 2)
 #define MAX_FOLLOWER_BACKLOG (4U << 20)
+// An answer that takes this long has used much memory, which goes back once it is surely sent.
+#define LARGE_ANSWER_MS 10
+#define TIDY_DELAY_MS 2000
 #define NEVER UINT64_MAX
 
 struct verb {
@@ -38,7 +41,7 @@ static const struct verb verbs[] = {
 struct control {
     struct control_backend backend;
     struct server server;
-    struct timer changed, deadline;
+    struct timer changed, deadline, tidy;
 };
 
 // Returns when to try again at the latest, or NEVER once it has answered.
@@ -55,7 +58,10 @@ static uint64_t try_to_answer(struct control *control, struct client *client)
     if (!call.caught_up && monotonic_ms() < catch_up_deadline)
         return catch_up_deadline;
 
+    uint64_t start_ms = monotonic_ms();
     enum exit_status status = client->verb->run(&call);
+    if (monotonic_ms() - start_ms >= LARGE_ANSWER_MS)
+        loop_start_timer(control->server.loop, &control->tidy, TIDY_DELAY_MS);
     uint64_t wait_deadline = client->asked_ms + client->request.wait_ms;
     if (status == STATUS_NO && monotonic_ms() < wait_deadline) {
         reply_free(&client->reply);
@@ -149,6 +155,11 @@ static void take_request(void *context, struct client *client)
     serve_waiting(control);
 }
 
+static void tidy(UNUSED void *context)
+{
+    return_free_memory();
+}
+
 int control_new(struct control **control, struct loop *loop, const char *run_dir,
                 struct control_backend backend, struct error *error)
 {
@@ -157,6 +168,7 @@ int control_new(struct control **control, struct loop *loop, const char *run_dir
     made->server = (struct server){.loop = loop, .requested = take_request, .context = made};
     made->changed = (struct timer){.expired = serve_waiting, .context = made};
     made->deadline = made->changed;
+    made->tidy = (struct timer){.expired = tidy};
     int err = server_start(&made->server, run_dir, error);
     if (err)
         return err;
@@ -170,6 +182,7 @@ void control_free(struct control *control)
         return;
     loop_stop_timer(control->server.loop, &control->changed);
     loop_stop_timer(control->server.loop, &control->deadline);
+    loop_stop_timer(control->server.loop, &control->tidy);
     server_stop(&control->server);
     free(control);
 }

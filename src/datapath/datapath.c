@@ -1,7 +1,5 @@
 #include "datapath/datapath.h"
 
-#include <malloc.h>
-
 #include "base/log.h"
 #include "datapath/attachments.h"
 #include "datapath/fill.h"
@@ -62,10 +60,8 @@ static void collect_garbage(void *context)
         return;
     }
     rules_collect_garbage(&datapath->rules);
-#ifdef __GLIBC__
     // Reading a large policy takes far more memory than keeping it.
-    malloc_trim(0);
-#endif
+    return_free_memory();
 }
 
 static int set_mode(struct kernel *kernel, enum mode mode, struct error *error)
