@@ -186,6 +186,8 @@ int datapath_enforce(struct datapath *datapath, const struct world *world, enum 
         code = attach(datapath, world, commits ? &plan : NULL, error);
     plan_free(&plan);
     datapath->world = world;
+    if (knowledge != KNOWS_NO_OWNERS)
+        tally_reader_start(&datapath->tallies);
     if (!needs_patrol(world->inventory))
         loop_stop_timer(datapath->loop, &datapath->patrol_timer);
     else if (!datapath->patrol_timer.active)

@@ -80,10 +80,16 @@ int tally_reader_open(struct tally_reader *reader, struct kernel *kernel, struct
                                     ring_buffer__new(kernel->doorbell.fd, ignore_ring, NULL, NULL),
                                     .watch = {on_ring, reader},
                                     .timer = {on_timer, reader}};
-    if (!reader->doorbell)
-        return fail_errno(error, "can't open the ring buffer");
-    loop_watch(loop, &reader->watch, kernel->doorbell.fd, EPOLLIN);
-    return 0;
+    return reader->doorbell ? 0 : fail_errno(error, "can't open the ring buffer");
+}
+
+void tally_reader_start(struct tally_reader *reader)
+{
+    if (reader->watch.active)
+        return;
+    loop_watch(reader->loop, &reader->watch, reader->kernel->doorbell.fd, EPOLLIN);
+    // A daemon that was killed may have taken the ring, and left the counts.
+    loop_start_timer(reader->loop, &reader->timer, GATHER_MS);
 }
 
 void tally_reader_close(struct tally_reader *reader)

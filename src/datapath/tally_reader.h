@@ -20,6 +20,8 @@ struct tally_reader {
 
 int tally_reader_open(struct tally_reader *reader, struct kernel *kernel, struct loop *loop,
                       struct tally_sink sink, struct error *error);
+// Counts name links, so they wait in the kernel until the sink knows whose those are.
+void tally_reader_start(struct tally_reader *reader);
 void tally_reader_close(struct tally_reader *reader);
 void tally_reader_drain(struct tally_reader *reader);
 // Also takes what the open flows have counted since the last sweep.

@@ -4,6 +4,7 @@ import json
 import select
 import socket
 import subprocess
+import time
 
 import pytest
 
@@ -141,6 +142,17 @@ def test_history_outlasts_containers_and_the_daemon(shop, temp, bastion):
     assert list(counts(bastion)) == [("shop/web", "shop/db", "TCP/81", "allow")]
     bastion.stop()
     assert file.read_bytes() == before
+
+
+def test_counts_wait_for_a_slow_engine(shop, engine, bastion):
+    bastion.start().stop()
+    expect(passing=[tcp(shop.api, shop.db.ip(4), 81)])
+    with engine.frozen():
+        bastion.launch()
+        wait_until(lambda: bastion.ctl("get", check=False).returncode == 0, "the daemon")
+        time.sleep(1)
+    bastion.wait()
+    assert counts(bastion) == {("shop/api", "shop/db", "TCP/81", "allow"): (1, 1)}
 
 
 def scan(source, address, count):
