@@ -140,6 +140,8 @@ static enum doubt doubt_about(const struct cast *cast, const struct advised_flow
         return DOUBT_OUTSIDE_NAME;
     if (name->reason != ALLOWED)
         return DOUBT_GUARD;
+    if (name->folded & FOLDED_NAME)
+        return DOUBT_NAMELESS;
     if (name->folded & FOLDED_PORT || (!flow->from && !flow->to))
         return DOUBT_SUMMED;
     if (!flow->to && is_group_address(cast->world.inventory, flow->outside))
@@ -281,7 +283,7 @@ advised_flows advised_flows_of(const struct cast *cast, const struct history *hi
 bool advised_flow_can_be_judged(const struct advised_flow *flow)
 {
     return flow->record.name.reason == ALLOWED && flow->doubt != DOUBT_SUMMED &&
-           flow->record.name.ethertype == ETH_P_IP;
+           flow->doubt != DOUBT_NAMELESS && flow->record.name.ethertype == ETH_P_IP;
 }
 
 bool advised_flow_may_be_one_way(const struct advised_flow *flow)
@@ -319,6 +321,7 @@ const char *advised_flow_reason(const struct advised_flow *flow)
     static const char *const doubts[] = {
         [DOUBT_NONE] = "",
         [DOUBT_SUMMED] = "the sum of many rows, as of a scan",
+        [DOUBT_NAMELESS] = FLOW_NAMELESS,
         [DOUBT_DISCOVERY] = "it looked for a peer with which policy let it exchange nothing",
         [DOUBT_OUTSIDE_NAME] = "it asked for an outside name, and policy forbade its DNS servers",
         [DOUBT_MULTICAST] = "multicast or broadcast",

@@ -15,6 +15,7 @@ enum doubt {
     DOUBT_NONE,
     DOUBT_GUARD, // a spoof or inject guard, or quarantine, caught it
     DOUBT_SUMMED,
+    DOUBT_NAMELESS,
     DOUBT_DISCOVERY,
     DOUBT_OUTSIDE_NAME,
     DOUBT_MULTICAST,

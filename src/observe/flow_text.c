@@ -46,6 +46,8 @@ const char *flow_hint(const struct flow_record *record)
 {
     if (record->name.folded & FOLDED_PORT)
         return "the sum of many rows, as of a scan";
+    if (record->name.reason == ALLOWED && record->name.folded & FOLDED_NAME)
+        return FLOW_NAMELESS;
     if (record->name.reason == ALLOWED && !flow_is_in_use(record))
         return "nobody answered";
     return meanings[record->name.reason].hint;

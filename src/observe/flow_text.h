@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "observe/history.h"
 
+#define FLOW_NAMELESS "a workload that ended before the daemon could name it"
 #define FLOW_ANY "*"
 
 // "allow", "deny" or "would-deny".

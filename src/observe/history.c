@@ -165,7 +165,7 @@ static void fold_row(struct history *history, uint32_t place, uint8_t fold)
     history->count--;
     history->cost -= HISTORY_ROW_COST;
 
-    sum.name.folded |= fold;
+    sum.name.folded = (name.folded | fold) & (fold & FOLDED_PORT ? ~FOLDED_NAME : ~0);
     if (fold & FOLDED_FROM)
         sum.name.from = (struct flow_peer){0};
     if (fold & FOLDED_TO)

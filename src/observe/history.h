@@ -16,6 +16,9 @@ enum flow_fold {
     FOLDED_FROM = 1 << 0,
     FOLDED_TO = 1 << 1,
     FOLDED_PORT = 1 << 2, // and the protocol
+    // Its folded end is no outside address, but a workload that ended before it could be named.
+    // Never beside FOLDED_PORT.
+    FOLDED_NAME = 1 << 3,
 };
 
 struct flow_name {

@@ -130,7 +130,7 @@ static bool is_sound(struct stored_row row, const stored_parties *parties)
 {
     return le32toh(row.from) <= parties->count && le32toh(row.to) <= parties->count &&
            row.reason < REFUSAL_REASON_COUNT &&
-           row.folded <= (FOLDED_FROM | FOLDED_TO | FOLDED_PORT);
+           row.folded <= (FOLDED_FROM | FOLDED_TO | FOLDED_NAME);
 }
 
 static struct flow_peer decode_peer(struct history *history, const stored_parties *parties,

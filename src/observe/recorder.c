@@ -77,7 +77,8 @@ static void name_peer(struct recorder *recorder, struct flow_record *seen, enum 
     struct flow_peer *peer = side == FOLDED_FROM ? &seen->name.from : &seen->name.to;
     if (ifindex) {
         peer->party = party_of_link(recorder, ifindex, seen->last_seen);
-        seen->name.folded |= peer->party ? 0 : side;
+        if (!peer->party)
+            seen->name.folded |= side | (seen->name.folded & FOLDED_PORT ? 0 : FOLDED_NAME);
         return;
     }
     if (seen->name.folded & side)

@@ -155,6 +155,23 @@ def test_counts_wait_for_a_slow_engine(shop, engine, bastion):
     assert counts(bastion) == {("shop/api", "shop/db", "TCP/81", "allow"): (1, 1)}
 
 
+def test_a_nameless_workload_is_not_taken_for_the_internet(shop, temp, bastion):
+    bastion.start()
+    job = temp.container("job", shop.front)
+    bastion.wait()
+    bastion.stop()
+    expect(passing=[tcp(job, shop.db.ip(4), 81), tcp(shop.api, job.ip(4), 80)])
+    temp.remove(job)
+    for _ in ("from the kernel", "from the file"):
+        bastion.start()
+        assert "ipBlock" not in bastion.ctl("advise", "--generate").stdout
+        review = bastion.query("advise")["review"]
+        assert {("*", "shop/db", 81), ("shop/api", "*", 80)} <= {
+            (row["from"], row["to"], row["port"]) for row in review
+        }
+        bastion.stop()
+
+
 def scan(source, address, count):
     with source.socket(socket.AF_INET, socket.SOCK_DGRAM) as sock:
         for port in range(20000, 20000 + count):
