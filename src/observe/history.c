@@ -43,8 +43,16 @@ struct party *history_party(struct history *history, const struct workload *work
     return party;
 }
 
+// The one that answers for a row, or NULL.
+static struct party *owner_of(const struct flow_name *name)
+{
+    return name->from.party ?: name->to.party;
+}
+
 static void hold_parties(const struct flow_name *name)
 {
+    if (owner_of(name))
+        owner_of(name)->own_rows++;
     if (name->from.party)
         name->from.party->rows++;
     if (name->to.party)
@@ -61,6 +69,8 @@ static void release_party(struct history *history, struct party *party)
 
 static void release_parties(struct history *history, const struct flow_name *name)
 {
+    if (owner_of(name))
+        owner_of(name)->own_rows--;
     release_party(history, name->from.party);
     release_party(history, name->to.party);
 }
@@ -229,19 +239,21 @@ struct candidate {
     uint32_t place, sequence;
 };
 
-// Scans go first, then outside addresses, then the rows of a party that has far more than others.
+// Scans go first, then what a party has made that has far more rows than others. Of that and of the
+// rest, outside addresses go before whole rows.
 static uint64_t worth_of(const struct history *history, const struct flow_record *record)
 {
-    const struct party *party = record->name.from.party ?: record->name.to.party;
-    uint64_t rank = 4;
+    const struct party *owner = owner_of(&record->name);
+    bool has_address = fold_for_room(record) != FOLDED_ALL;
+    uint64_t rank = 5;
     if (record->is_scan)
         rank = 0;
-    else if (fold_for_room(record) != FOLDED_ALL)
-        rank = 1;
-    else if (party && party->rows > history->count / 4)
-        rank = 2;
-    else if (!flow_is_in_use(record))
+    else if (owner && owner->own_rows > history->count / 4)
+        rank = has_address ? 1 : 2;
+    else if (has_address)
         rank = 3;
+    else if (!flow_is_in_use(record))
+        rank = 4;
     return rank << 32 | record->last_seen;
 }
 

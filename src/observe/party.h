@@ -20,6 +20,7 @@ struct party {
 
     // For the history alone.
     uint32_t rows, refreshed, number;
+    uint32_t own_rows; // that it has made, or outsiders to it
     struct noise_account sent, received;
 };
 

@@ -121,6 +121,29 @@ static void a_server_that_answers_on_every_port_hides_nobody(UNUSED void **state
     assert_int_equal(packets_of(&history, 3, 4, 80) + packets_of(&history, 4, 3, 80), 2);
 }
 
+static void a_crowd_costs_others_neither_rows_nor_addresses(UNUSED void **state)
+{
+    for (int has_visitors = false; has_visitors <= true; has_visitors++) {
+        AUTO(history_free) struct history history;
+        history_init(&history, HISTORY_LEAST_SIZE, NOW);
+        const struct flow_record nightly[] = {
+            {{peer(&history, 2), peer(&history, -1), ETH_P_IP, 443, IPPROTO_TCP}, {1, 1, 1, 60}},
+            {{peer(&history, 2), peer(&history, 3), ETH_P_IP, 80, IPPROTO_TCP}, {1, 1, 1, 60}},
+        };
+        history_add(&history, &nightly[0]);
+        history_add(&history, &nightly[1]);
+        for (int i = 1; i <= 5000; i++)
+            if (has_visitors)
+                see(&history, -i, 1, 443, true);
+            else
+                see(&history, 1, 2, i, true);
+        flow_list list = history_list(&history);
+        assert_memory_equal(&list.items[0]->name, &nightly[0].name, sizeof(struct flow_name));
+        assert_memory_equal(&list.items[1]->name, &nightly[1].name, sizeof(struct flow_name));
+        VEC_FREE(list);
+    }
+}
+
 static void fill(struct history *history, uint64_t *seed, int count)
 {
     int parties = 1 + (int)random_below(seed, 300);
@@ -235,6 +258,7 @@ int main(void)
         cmocka_unit_test(made_up_addresses_have_a_bound_of_their_own),
         cmocka_unit_test(a_full_history_gives_up_addresses_first),
         cmocka_unit_test(a_server_that_answers_on_every_port_hides_nobody),
+        cmocka_unit_test(a_crowd_costs_others_neither_rows_nor_addresses),
         cmocka_unit_test(any_traffic_stays_in_bounds_loses_no_count_and_is_stored_whole),
         cmocka_unit_test(garbled_bytes_are_refused_or_read_but_never_half),
         cmocka_unit_test(format_1_opens),
