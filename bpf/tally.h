@@ -3,6 +3,7 @@
 // the daemon next reads them, so that its scan crowds nobody out, nor its own real connections.
 #pragma once
 
+#include "bastion/flow_key.h"
 #include "state.h"
 
 #define NOISE_KEYS 128
@@ -122,20 +123,7 @@ VERIFIED_ONCE bool tell_flow(struct flow *flow, __u32 protocol, __u32 needs)
 {
     if (!flow || !has_news(flow))
         return false;
-    const struct flow_end *client = end_at(flow, flow->client),
-                          *server = end_at(flow, !flow->client);
-    struct tally_key key = {
-        .from_ifindex = client->ifindex,
-        .to_ifindex = server->ifindex,
-        .ethertype = ETH_P_IP,
-        .port = flow->port,
-        .protocol = protocol,
-        .reason = flow->generation ? flow->audited : NOT_JUDGED,
-    };
-    if (!key.from_ifindex)
-        key.from = client->address;
-    if (!key.to_ifindex)
-        key.to = server->address;
+    struct tally_key key = tally_key_of(flow, protocol);
     bool is_answered = flow->answered;
     // Two CPUs that tell at once leave a debt, which later packets pay off.
     __s64 packets = flow->packets, bytes = flow->bytes;

@@ -146,6 +146,11 @@ static void counted(void *context, const struct tally_key *key, const struct tal
                   (struct flow_listener){daemon->control, tell_followers});
 }
 
+static void recalled(void *context, const struct tally_key *key, const struct tally *counts)
+{
+    recorder_recall(&((struct daemon *)context)->recorder, key, counts, time(NULL));
+}
+
 static int open_netns(void *context, const struct link *link, int netns_id)
 {
     return platform_open_netns(((struct daemon *)context)->platform, link, netns_id);
@@ -275,8 +280,12 @@ static int start(struct daemon *daemon, const struct options *options, struct er
         .measure = measure,
         .datapath = forwarding,
     };
-    struct datapath_config config = {options->pin_dir,     options->mode,     options->forwarding,
-                                     {daemon, open_netns}, {daemon, counted}, {daemon, mark_dirty}};
+    struct datapath_config config = {options->pin_dir,
+                                     options->mode,
+                                     options->forwarding,
+                                     {daemon, open_netns},
+                                     {daemon, counted, recalled},
+                                     {daemon, mark_dirty}};
     int code =
         control_new(&daemon->control, daemon->loop, options->run_dir, daemon->backend, error);
     if (!code)

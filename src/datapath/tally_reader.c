@@ -4,6 +4,9 @@
 #include <bpf/libbpf.h>
 #include <linux/if_ether.h>
 
+#include "base/table.h"
+#include "bastion/flow_key.h"
+
 // Bounds the daemon's work under a flood.
 #define GATHER_MS 250
 #define BATCH_SIZE 256
@@ -35,7 +38,8 @@ static void take_losses(const struct tally_reader *reader)
 
 void tally_reader_drain(struct tally_reader *reader)
 {
-    loop_stop_timer(reader->loop, &reader->timer);
+    if (!reader->must_recall)
+        loop_stop_timer(reader->loop, &reader->timer);
     // First, so that whatever comes during the walk rings again.
     reader->kernel->settings.report_epoch++;
     kernel_write_settings(reader->kernel);
@@ -43,19 +47,54 @@ void tally_reader_drain(struct tally_reader *reader)
     take_losses(reader);
 }
 
+// Sums the connections by the key that the programs count them under.
+static void note_answered(struct table *answered, const struct flow *flow, uint8_t protocol)
+{
+    if (!flow->told_answer || flow->cut)
+        return;
+    const struct tally_key key = tally_key_of(flow, protocol);
+    struct tally *sum = table_get(answered, &key, sizeof(key));
+    if (!sum)
+        sum = table_put(answered, &key, sizeof(key), NEW(struct tally))->value;
+    sum->connections++;
+    sum->answered++;
+}
+
+static struct table list_answered(const struct kernel *kernel)
+{
+    struct table answered = {0};
+    struct flow_key keys[BATCH_SIZE];
+    struct flow flows[BATCH_SIZE];
+    uint32_t bucket = 0;
+    for (int code = 0; !code;) {
+        uint32_t count = BATCH_SIZE;
+        code = bpf_map_lookup_batch(kernel->flows.fd, &bucket, &bucket, keys, flows, &count, NULL);
+        for (uint32_t i = 0; (!code || code == -ENOENT) && i < count; i++)
+            note_answered(&answered, &flows[i], keys[i].protocol);
+    }
+    return answered;
+}
+
 void tally_reader_drain_flows(struct tally_reader *reader)
 {
+    // Listed first, so that the sink has had whatever the programs still had to tell of them.
+    struct table answered = reader->must_recall ? list_answered(reader->kernel) : (struct table){0};
+    reader->must_recall = false;
     tally_reader_drain(reader);
     // A TC program needs a frame, though this one never looks at it.
     const unsigned char frame[ETH_ZLEN] = {0};
     LIBBPF_OPTS(bpf_test_run_opts, options, .data_in = frame, .data_size_in = sizeof(frame));
     bpf_prog_test_run_opts(reader->kernel->programs[PROGRAM_TALLY], &options);
     tally_reader_drain(reader);
+    TABLE_EACH(entry, &answered)
+        reader->sink.recalled(reader->sink.context, (const void *)entry->key, entry->value);
+    table_clear(&answered, free);
 }
 
-static void on_timer(void *reader)
+static void on_timer(void *context)
 {
-    tally_reader_drain(reader);
+    struct tally_reader *reader = context;
+    (reader->must_recall ? tally_reader_drain_flows : tally_reader_drain)(reader);
 }
 
 static int ignore_ring(UNUSED void *context, UNUSED void *data, UNUSED size_t size)
@@ -88,6 +127,7 @@ void tally_reader_start(struct tally_reader *reader)
     if (reader->watch.active)
         return;
     loop_watch(reader->loop, &reader->watch, reader->kernel->doorbell.fd, EPOLLIN);
+    reader->must_recall = true;
     // A daemon that was killed may have taken the ring, and left the counts.
     loop_start_timer(reader->loop, &reader->timer, GATHER_MS);
 }

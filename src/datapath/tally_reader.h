@@ -7,6 +7,8 @@
 struct tally_sink {
     void *context;
     void (*counted)(void *context, const struct tally_key *key, const struct tally *count);
+    // Tells once of the open connections that were counted before, perhaps for an earlier daemon.
+    void (*recalled)(void *context, const struct tally_key *key, const struct tally *count);
 };
 
 struct tally_reader {
@@ -16,6 +18,7 @@ struct tally_reader {
     struct ring_buffer *doorbell;
     struct watch watch;
     struct timer timer;
+    bool must_recall;
 };
 
 int tally_reader_open(struct tally_reader *reader, struct kernel *kernel, struct loop *loop,

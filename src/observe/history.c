@@ -163,6 +163,20 @@ static void leave_account(struct history *history, uint32_t place)
         }
 }
 
+static struct flow_name folded_name(struct flow_name name, uint8_t fold)
+{
+    name.folded |= fold;
+    if (fold & FOLDED_FROM)
+        name.from = (struct flow_peer){0};
+    if (fold & FOLDED_TO)
+        name.to = (struct flow_peer){0};
+    if (fold & FOLDED_PORT) {
+        name.folded &= ~FOLDED_NAME;
+        name.ethertype = name.port = name.protocol = 0;
+    }
+    return name;
+}
+
 // Moves a row's counts to the sum in which `fold` differs too.
 static void fold_row(struct history *history, uint32_t place, uint8_t fold)
 {
@@ -175,13 +189,7 @@ static void fold_row(struct history *history, uint32_t place, uint8_t fold)
     history->count--;
     history->cost -= HISTORY_ROW_COST;
 
-    sum.name.folded = (name.folded | fold) & (fold & FOLDED_PORT ? ~FOLDED_NAME : ~0);
-    if (fold & FOLDED_FROM)
-        sum.name.from = (struct flow_peer){0};
-    if (fold & FOLDED_TO)
-        sum.name.to = (struct flow_peer){0};
-    if (fold & FOLDED_PORT)
-        sum.name.ethertype = sum.name.port = sum.name.protocol = 0;
+    sum.name = folded_name(name, fold);
     merge(history, &sum);
     release_parties(history, &name);
 }
@@ -226,11 +234,16 @@ static void admit_noise(struct history *history, uint32_t place)
     VEC_PUSH(account->rows, place);
 }
 
+static uint8_t outside_ends(const struct flow_name *name)
+{
+    return (name->from.party ? 0 : FOLDED_FROM) | (name->to.party ? 0 : FOLDED_TO);
+}
+
 // A row in use first loses only its outside address, which leaves enough for a rule.
 static uint8_t fold_for_room(const struct flow_record *record)
 {
     const struct flow_name *name = &record->name;
-    uint8_t outside = (name->from.party ? 0 : FOLDED_FROM) | (name->to.party ? 0 : FOLDED_TO);
+    uint8_t outside = outside_ends(name);
     return flow_is_in_use(record) && outside & ~name->folded ? outside : FOLDED_ALL;
 }
 
@@ -297,6 +310,18 @@ void history_add(struct history *history, const struct flow_record *seen)
     // The second round is for rows that the first has only half folded.
     for (int round = 0; round < 2 && history->cost > history->limit; round++)
         make_room(history);
+}
+
+static bool has_row_in_use(const struct history *history, const struct flow_name *name)
+{
+    uint32_t place = history->count ? *find(history, name) : 0;
+    return place && flow_is_in_use(at(history, place));
+}
+
+bool history_shows_use(const struct history *history, const struct flow_name *name)
+{
+    const struct flow_name folded = folded_name(*name, outside_ends(name));
+    return has_row_in_use(history, name) || has_row_in_use(history, &folded);
 }
 
 static int by_age(const void *left, const void *right)

@@ -71,6 +71,8 @@ struct party *history_party(struct history *history, const struct workload *work
 struct party *history_find_party(const struct history *history, const char *title);
 // Adds the counts to the row of that name, and may fold others to make room. No count is lost.
 void history_add(struct history *history, const struct flow_record *seen);
+// Whether that row is in use, or the one that has lost only its outside address.
+bool history_shows_use(const struct history *history, const struct flow_name *name);
 // Oldest first. The rows last until the next `history_add`.
 flow_list history_list(const struct history *history);
 

@@ -122,14 +122,9 @@ static enum refusal_reason judge_idle(const struct world *world, const struct ta
     return refusal == REFUSED_HOST ? ALLOWED : refusal;
 }
 
-void recorder_take(struct recorder *recorder, const struct tally_key *key,
-                   const struct tally *counts, uint32_t now, struct flow_listener listener)
+static struct flow_record name_tally(struct recorder *recorder, const struct tally_key *key,
+                                     const struct tally *counts, uint32_t now)
 {
-    if (key->detail == TALLY_LOST) {
-        recorder->lost += counts->packets;
-        recorder->history.lost += counts->packets;
-        return;
-    }
     struct flow_record seen = {
         .name = {.ethertype = key->ethertype == ETH_P_IPV6 ? ETH_P_IP : key->ethertype,
                  .port = key->port,
@@ -147,12 +142,40 @@ void recorder_take(struct recorder *recorder, const struct tally_key *key,
     }
     name_peer(recorder, &seen, FOLDED_FROM, key->from_ifindex, &key->from);
     name_peer(recorder, &seen, FOLDED_TO, key->to_ifindex, &key->to);
+    return seen;
+}
 
+void recorder_take(struct recorder *recorder, const struct tally_key *key,
+                   const struct tally *counts, uint32_t now, struct flow_listener listener)
+{
+    if (key->detail == TALLY_LOST) {
+        recorder->lost += counts->packets;
+        recorder->history.lost += counts->packets;
+        return;
+    }
+    const struct flow_record seen = name_tally(recorder, key, counts, now);
     tally_add(&recorder->totals[seen.name.reason][seen.name.enforced], counts);
     recorder->folded += key->detail == TALLY_WHOLE ? 0 : counts->packets;
     if (seen.name.reason != ALLOWED)
         refusal_log_add(&recorder->log, recorder->world, key, &seen);
     listener.seen(listener.context, &seen);
+    history_add(&recorder->history, &seen);
+    history_file_touch(&recorder->file);
+}
+
+static bool is_gone(const struct recorder *recorder, unsigned ifindex)
+{
+    return ifindex && !inventory_workload_of(recorder->world->inventory, ifindex);
+}
+
+void recorder_recall(struct recorder *recorder, const struct tally_key *key,
+                     const struct tally *counts, uint32_t now)
+{
+    if (is_gone(recorder, key->from_ifindex) || is_gone(recorder, key->to_ifindex))
+        return;
+    const struct flow_record seen = name_tally(recorder, key, counts, now);
+    if (history_shows_use(&recorder->history, &seen.name))
+        return;
     history_add(&recorder->history, &seen);
     history_file_touch(&recorder->file);
 }

@@ -31,3 +31,7 @@ void recorder_open(struct recorder *recorder, struct loop *loop, const struct wo
 void recorder_close(struct recorder *recorder);
 void recorder_take(struct recorder *recorder, const struct tally_key *key,
                    const struct tally *counts, uint32_t now, struct flow_listener listener);
+// Adds open connections that the history has lost, as by a crash. The kernel tells of each answer
+// only once, so their later packets would show them as unanswered.
+void recorder_recall(struct recorder *recorder, const struct tally_key *key,
+                     const struct tally *counts, uint32_t now);

@@ -172,6 +172,25 @@ def test_a_nameless_workload_is_not_taken_for_the_internet(shop, temp, bastion):
         bastion.stop()
 
 
+def test_open_connections_outlast_a_lost_history(shop, outside, temp, bastion):
+    bastion.start()
+    busy = temp.connection(shop.api, shop.db.ip(4), 80, socket.SOCK_STREAM)
+    for _ in range(2):
+        temp.connection(shop.web, outside.ip(4), 81, socket.SOCK_STREAM)
+    pools = {
+        ("shop/api", "shop/db", "TCP/80", "allow"): (1, 1),
+        ("shop/web", outside.ip(4), "TCP/81", "allow"): (2, 2),
+    }
+    assert counts(bastion) == pools
+    for forgets in (False, True):
+        bastion.stop()
+        if forgets:
+            (bastion.state_dir / "flows.history").unlink()
+        bastion.start()
+        expect(passing=[busy.probe])
+        assert counts(bastion) == pools
+
+
 def scan(source, address, count):
     with source.socket(socket.AF_INET, socket.SOCK_DGRAM) as sock:
         for port in range(20000, 20000 + count):
