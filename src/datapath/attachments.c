@@ -192,13 +192,17 @@ static void open_link(struct attachments *attachments, const struct link *link,
     attachment->opened_for = record ? record->owner : 0;
 }
 
+bool attachments_is_first_start(const struct attachments *attachments)
+{
+    return !attachments->rules->kernel->inherited && !attachments->has_run_before &&
+           !attachments->has_updated;
+}
+
 void attachments_update(struct attachments *attachments, const struct inventory *inventory,
                         const struct plan *plan)
 {
-    bool is_first_start = !attachments->rules->kernel->inherited && !attachments->has_run_before &&
-                          !attachments->has_updated;
     const struct adoption adoption = {attachments->rules, &attachments->opener, inventory,
-                                      &attachments->older, is_first_start};
+                                      &attachments->older, attachments_is_first_start(attachments)};
     update_host_links(attachments, inventory);
     // Senders come first: the other programs refuse what no sender's program has stamped.
     VEC_EACH(link, inventory->links) {

@@ -17,6 +17,8 @@ void attachments_close_inner(struct attachments *attachments, const struct inven
 void attachments_update(struct attachments *attachments, const struct inventory *inventory,
                         const struct plan *plan);
 
+// Whether no daemon has hooked this host's containers yet.
+bool attachments_is_first_start(const struct attachments *attachments);
 // Why the link is not as it should be, or NULL.
 const char *attachments_failure(const struct attachments *attachments, unsigned ifindex);
 bool attachments_have_failures(const struct attachments *attachments);

@@ -148,19 +148,15 @@ static int attach(struct datapath *datapath, const struct world *world, const st
                 : 0;
 }
 
-static int commit(struct datapath *datapath, const struct world *world, enum knowledge knowledge,
+static int commit(struct datapath *datapath, const struct world *world, bool admit_new,
                   struct plan *plan, struct error *error)
 {
-    bool admit_new = knowledge == KNOWS_ALL || !datapath->has_committed;
     uint32_t generation = datapath->kernel.settings.generation;
     attachments_close_inner(&datapath->attachments, world->inventory);
     int code = rules_commit(&datapath->rules, world, admit_new, plan, error);
     if (datapath->kernel.settings.generation != generation)
         datapath->changed_ms = monotonic_ms();
     datapath->has_committed |= !code;
-    if (!code && admit_new)
-        kernel_admit_cgroups(&datapath->kernel, world->inventory->newest_cgroup,
-                             knowledge == KNOWS_ALL);
     if (!datapath->garbage_timer.active)
         loop_start_timer(datapath->loop, &datapath->garbage_timer, GARBAGE_DELAY_MS);
     return code;
@@ -173,7 +169,14 @@ int datapath_enforce(struct datapath *datapath, const struct world *world, enum 
     struct plan plan = {0};
     bool commits =
         knowledge == KNOWS_ALL || (knowledge == KNOWS_SOME_POLICY && !datapath->kernel.inherited);
-    int code = commits ? commit(datapath, world, knowledge, &plan, error) : 0;
+    bool admit_new = commits && (knowledge == KNOWS_ALL || !datapath->has_committed);
+    int code = commits ? commit(datapath, world, admit_new, &plan, error) : 0;
+    // The resolver opens to a waiting container once its loopback is hooked. On a first start none
+    // is waiting, and the new cgroup hooks must hold up no query.
+    bool opens_resolver = admit_new && !code;
+    if (opens_resolver && attachments_is_first_start(&datapath->attachments))
+        kernel_admit_cgroups(&datapath->kernel, world->inventory->newest_cgroup,
+                             knowledge == KNOWS_ALL);
     struct error second;
     if (knowledge != KNOWS_NO_OWNERS && (code || !commits) &&
         rules_commit_quarantine(&datapath->rules, world->inventory) && !code)
@@ -184,6 +187,9 @@ int datapath_enforce(struct datapath *datapath, const struct world *world, enum 
         attach(datapath, world, NULL, &second);
     else
         code = attach(datapath, world, commits ? &plan : NULL, error);
+    if (opens_resolver)
+        kernel_admit_cgroups(&datapath->kernel, world->inventory->newest_cgroup,
+                             knowledge == KNOWS_ALL);
     plan_free(&plan);
     datapath->world = world;
     if (knowledge != KNOWS_NO_OWNERS)

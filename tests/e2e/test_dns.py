@@ -2,13 +2,14 @@
 
 import socket
 import struct
+import threading
 import time
 
 import pytest
 
 from lab import HOST, PATIENCE, RESOLVER, SILENCE, expect, servers
 from lab.container import CgroupContainer
-from lab.dns import Resolver, container_lookups, outside_lookups
+from lab.dns import DOCKER_RESOLVER, Resolver, container_lookups, outside_lookups
 from lab.outside import set_host_resolver
 from lab.policies import allow, blocks, network_policy, ports
 from lab.probes import token
@@ -62,11 +63,15 @@ def test_upstream_on_the_hosts_loopback(shop, temp, bastion):
     check_forwarding(shop, bastion, client, neighbour, allow(ports=ports(53)))
 
 
-def test_container_that_starts_while_the_daemon_is_down(shop, temp, bastion):
+@pytest.fixture
+def local_upstream(temp):
+    """Every Docker asks this one from the host's namespace."""
     temp.enter_context(Resolver(HOST))
     set_host_resolver("127.0.0.1")
     temp.callback(set_host_resolver, RESOLVER[4])
 
+
+def test_container_that_starts_while_the_daemon_is_down(shop, temp, local_upstream, bastion):
     def lookups(name):
         temp.container(name, shop.front, serve=())
         return outside_lookups(CgroupContainer(temp.engine.api, name))
@@ -81,6 +86,29 @@ def test_container_that_starts_while_the_daemon_is_down(shop, temp, bastion):
 
     bastion.start()
     expect(passing=early + late)
+
+
+def test_no_query_slips_out_while_the_daemon_starts(shop, temp, local_upstream, bastion):
+    bastion.start("--mode", "strict").kill()
+    temp.container("late", shop.front, serve=())
+    marker, done = token(), threading.Event()
+    query = struct.pack("!HHH6xB", 1, 0x0100, 1, len(marker)) + marker + b"\7example\0\0\1\0\1"
+
+    def ask(sock):
+        while not done.wait(0.0002):
+            sock.sendto(query, (DOCKER_RESOLVER, 53))
+
+    late = CgroupContainer(temp.engine.api, "late")
+    with late.socket(socket.AF_INET, socket.SOCK_DGRAM) as sock:
+        asker = threading.Thread(target=ask, args=(sock,))
+        asker.start()
+        try:
+            bastion.start("--mode", "strict")
+        finally:
+            done.set()
+            asker.join()
+    expect(passing=container_lookups(late, shop.db))
+    assert marker not in servers.heard
 
 
 def test_strict_mode_answers_only_container_names(shop, upstream, bastion):
