@@ -129,6 +129,17 @@ INLINE bool is_for_resolver(struct __sk_buff *skb, __u32 header_size)
            target == bpf_htonl(ENGINE_RESOLVER);
 }
 
+// A container may make cgroups within its own, as systemd does, and those are newer.
+SHARED __u64 container_cgroup(struct __sk_buff *skb)
+{
+    for (int level = MAX_CGROUP_DEPTH; level > 0; level--) {
+        __u64 mark = bpf_skb_ancestor_cgroup_id(skb, level) | CGROUP_OF_CONTAINERS;
+        if (bpf_map_lookup_elem(&cgroups, &mark))
+            return bpf_skb_ancestor_cgroup_id(skb, level + 1) ?: bpf_skb_cgroup_id(skb);
+    }
+    return bpf_skb_cgroup_id(skb);
+}
+
 // A container that no daemon has seen has no hook on its loopback, and its closed link would not
 // stop a query. While a daemon runs, that has the hook in place before the first one.
 SHARED bool asks_unseen(struct __sk_buff *skb, const struct settings *current)
@@ -139,7 +150,7 @@ SHARED bool asks_unseen(struct __sk_buff *skb, const struct settings *current)
     struct bpf_sock *daemon = array_item(&daemon_socket, 0);
     if (daemon)
         bpf_sk_release(daemon);
-    return !daemon;
+    return !daemon && container_cgroup(skb) > current->newest_cgroup;
 }
 
 // The work's link is one of the workload's.

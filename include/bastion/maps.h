@@ -183,6 +183,8 @@ struct tally {
 #define OWNER_UNKNOWN 1 // a container's, which is closed until its own cgroup is listed
 
 #define MAX_CGROUP_DEPTH 12
+// Set in a key of `cgroups`, it marks that cgroup as one whose children may be containers.
+#define CGROUP_OF_CONTAINERS (1ULL << 63)
 
 // The fields of the kernel's that lead from a task to the names of its cgroups.
 enum kernel_field {

@@ -37,9 +37,12 @@ void plan_add_host(struct plan *plan, const struct inventory *inventory)
 void plan_add_cgroup_parents(struct plan *plan, const struct inventory *inventory)
 {
     const uint32_t unknown = OWNER_UNKNOWN, host = OWNER_HOST;
-    VEC_EACH(parent, inventory->cgroup_parents)
+    VEC_EACH(parent, inventory->cgroup_parents) {
+        const uint64_t mark = parent->cgroup.id | CGROUP_OF_CONTAINERS;
+        PUT(plan, PLAN_CGROUPS, mark, unknown);
         if (parent->holds_only_containers)
             PUT(plan, PLAN_CGROUPS, parent->cgroup.id, unknown);
+    }
     VEC_EACH(id, inventory->host_cgroups)
         PUT(plan, PLAN_CGROUPS, *id, host);
     VEC_EACH(subnet, inventory->inner_subnets) {

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from lab import HOST, PATIENCE, RESOLVER, SILENCE, expect, servers
+from lab import HOST, PATIENCE, RESOLVER, SILENCE, cgroups, expect, servers
 from lab.container import CgroupContainer
 from lab.dns import DOCKER_RESOLVER, Resolver, container_lookups, outside_lookups
 from lab.outside import set_host_resolver
@@ -86,6 +86,23 @@ def test_container_that_starts_while_the_daemon_is_down(shop, temp, local_upstre
 
     bastion.start()
     expect(passing=early + late)
+
+
+def test_container_with_cgroups_of_its_own(shop, temp, local_upstream, bastion):
+    """As one that runs systemd or Docker has."""
+
+    def lookups(name):
+        pid = temp.container(name, shop.front, serve=()).pid
+        inner = cgroups.of_process(pid) / "init.scope"
+        inner.mkdir()
+        (inner / "cgroup.procs").write_text(str(pid))
+        return outside_lookups(CgroupContainer(temp.engine.api, name))
+
+    bastion.start()
+    early = lookups("early")
+    bastion.wait()
+    bastion.kill()
+    expect(passing=early, failing=lookups("late"))
 
 
 def test_no_query_slips_out_while_the_daemon_starts(shop, temp, local_upstream, bastion):
