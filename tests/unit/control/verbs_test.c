@@ -196,6 +196,15 @@ static void flows_are_chosen_by_workload_verdict_and_age(UNUSED void **state)
         assert_int_equal(count_flows(cases[i].filter), cases[i].count);
 }
 
+static void a_replica_stands_for_no_other_projects_service(UNUSED void **state)
+{
+    mock_daemon_add(mock, "shop", "shop-web-1", "10.0.0.9")->service = xstrdup("web");
+    mock_daemon_see(mock, "shop/shop-web-1", "shop/api", 80, ALLOWED, true);
+    mock_daemon_see(mock, "blog/web", "blog/db", 80, ALLOWED, true);
+    assert_int_equal(count_flows("shop-web-1"), 1);
+    assert_int_equal(count_flows("web"), 2);
+}
+
 static void flows_show_names_as_text_and_tell_of_losses(UNUSED void **state)
 {
     mock_daemon_see(mock, "\x1b[2J\"\xff/\xf0\x9f\x98\x80", "shop/api", 80, ALLOWED, true);
@@ -243,6 +252,7 @@ int main(void)
         DAEMON_TEST(explain_does_not_guess),
         DAEMON_TEST(flows_are_summed_and_filtered),
         DAEMON_TEST(flows_are_chosen_by_workload_verdict_and_age),
+        DAEMON_TEST(a_replica_stands_for_no_other_projects_service),
         DAEMON_TEST(flows_show_names_as_text_and_tell_of_losses),
         DAEMON_TEST(flows_say_what_was_folded),
         DAEMON_TEST(following_prints_the_past_and_then_each_refusal),
