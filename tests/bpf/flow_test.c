@@ -4,6 +4,7 @@
 
 #include "bastion/flow_key.h"
 #include "bpf/shop.h"
+#include "datapath/pins.h"
 
 #define LINK_QUOTA 65536
 
@@ -110,12 +111,25 @@ static bool flood(struct party from)
     return is_stored(from, to, IPPROTO_TCP);
 }
 
+// A sweep would make room in mid-flood, on a machine that is slow enough. Writing the clock cancels
+// its timer, and the programs go on believing that it runs.
+static void stop_sweeps(void)
+{
+    AUTO_FREE char *path = pins_path(rig.kernel.pin_dir, "flow_clock");
+    AUTO_CLOSE int map = bpf_obj_get(path);
+    const uint32_t first = 0;
+    unsigned char clock[256];
+    assert_int_equal(bpf_map_lookup_elem(map, &first, clock), 0);
+    assert_int_equal(bpf_map_update_elem(map, &first, clock, BPF_ANY), 0);
+}
+
 static void a_flood_spends_only_its_own_quota(UNUSED void **state)
 {
     struct party api = shop_client(API, V4), web = shop_client(WEB, V4);
     struct party db = pod_party(&shop[DB], V4, DB_PORT);
     assert_true(rig_connect(api, db, IPPROTO_TCP));
     assert_true(rig_connect(web, db, IPPROTO_TCP));
+    stop_sweeps();
     size_t before = count_entries(&rig.kernel.flows);
     assert_false(flood(web));
     assert_in_range(count_entries(&rig.kernel.flows), LINK_QUOTA, before + LINK_QUOTA - 1);

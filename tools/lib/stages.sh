@@ -80,10 +80,12 @@ stage_format() {
 stage_tidy() {
     provide <<<'clang-tidy-22 clang-tidy-22'
     local each=(xargs -0 --no-run-if-empty --max-procs "$(nproc)" -I {} clang-tidy-22 --quiet {})
+    # As errors, the compiler's warnings would ignore NOLINT; .clang-tidy makes them fail anyway.
+    local lenient=(--extra-arg=-Wno-error --extra-arg=-Wno-unknown-warning-option)
     local status=0
     {
         files -name '*.c' ! -name '*.bpf.c' |
-            "${each[@]}" -p "$build" --extra-arg=-Wno-unknown-warning-option || status=1
+            "${each[@]}" -p "$build" "${lenient[@]}" || status=1
         files -name '*.bpf.c' |
             "${each[@]}" -- -target bpf -std=gnu23 -O2 -Iinclude -Ibpf "-I/usr/include/$(uname -m)-linux-gnu" ||
             status=1
