@@ -120,7 +120,7 @@ struct generated generate_policy(struct advice *advice, bool as_json, struct buf
 {
     AUTO(proposal_free) struct proposal proposal;
     proposal_init(&proposal, advice);
-    AUTO(manifests_free) struct manifests manifests = {&proposal, !as_json};
+    AUTO(manifests_close) struct manifests manifests = {&proposal, !as_json};
     AUTO(buffer_free) struct buffer objects = {0};
     add_objects(&(struct output){&objects, as_json}, &manifests);
     if (as_json)

@@ -6,7 +6,7 @@
 #include "advise/yaml_writer.h"
 #include "base/text.h"
 
-void manifests_free(struct manifests *manifests)
+void manifests_close(struct manifests *manifests)
 {
     table_clear(&manifests->names, NULL);
 }

@@ -12,7 +12,7 @@ struct manifests {
     struct table names;
 };
 
-void manifests_free(struct manifests *manifests);
+void manifests_close(struct manifests *manifests);
 // The caller deletes each of these. The last two are NULL for an actor that needs none.
 cJSON *manifest_of_default_deny(struct manifests *manifests, const char *namespace);
 cJSON *manifest_of_policy(struct manifests *manifests, const struct actor *actor);

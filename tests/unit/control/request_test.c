@@ -53,7 +53,7 @@ static byte_list make_sample(struct sample *sample)
     byte_list wire = {0};
     wire_add_text(&wire, FIELD_VERB, "apply");
     for (unsigned i = 0; i < sample->argument_count; i++)
-        wire_add_text(&wire, FIELD_ARGUMENT, &"abc"[i]);
+        wire_add_text(&wire, FIELD_ARGUMENT, &"abc"[i % 3]);
     for (unsigned i = 0; i < sample->file_count; i++) {
         sample->sizes[i] = below(sizeof(sample->texts[i]));
         for (size_t at = 0; at < sample->sizes[i]; at++)
@@ -82,7 +82,7 @@ static void any_split_gives_what_was_sent(UNUSED void **state)
         assert_int_equal(request.namespace != NULL, sample.has_namespace);
         assert_int_equal(request.argument_count, sample.argument_count);
         for (unsigned i = 0; i < sample.argument_count; i++)
-            assert_string_equal(request.arguments[i], &"abc"[i]);
+            assert_string_equal(request.arguments[i], &"abc"[i % 3]);
         assert_int_equal(request.files.count, sample.file_count);
         for (unsigned i = 0; i < request.files.count; i++) {
             assert_string_equal(request.files.items[i].name, &"wxyz"[i]);
