@@ -1,4 +1,5 @@
-// Sends each input to the real control server, which must answer with lines of JSON.
+// Sends each input to the real control server, which must answer with lines of JSON, and text
+// that steers no terminal.
 #include <assert.h>
 #include <cjson/cJSON.h>
 
@@ -18,6 +19,7 @@ static void start_mock(void)
 {
     mock = mock_daemon_new();
     mock_daemon_refuse(mock, "shop/api", "shop/db", 80);
+    mock_daemon_see(mock, "shop/api", "192.0.2.1", 443, ALLOWED, true);
     // So that no input depends on an earlier one.
     mock->refuses_objects = true;
     atexit(stop_mock);
@@ -30,8 +32,12 @@ static void assert_json_lines(const byte_list *reply)
         assert(newline);
         cJSON *message = cJSON_ParseWithLength(line, newline - line);
         assert(cJSON_IsObject(message));
-        cJSON_Delete(message);
+        const cJSON *text = cJSON_GetObjectItem(message, "text");
         line = newline + 1;
+        assert(!text || text->valueint <= end - line);
+        for (int left = text ? text->valueint : 0; left; left--, line++)
+            assert((unsigned char)*line >= ' ' || *line == '\n');
+        cJSON_Delete(message);
     }
 }
 
