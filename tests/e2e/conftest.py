@@ -85,6 +85,12 @@ def shop(stage, engine):
     return stage.shop()
 
 
+@pytest.fixture(scope="module")
+def unused_shop(stage):
+    """A new daemon records the connections that it finds, so earlier modules must leave it none."""
+    stage.drop_shop()
+
+
 @pytest.fixture
 def temp(engine):
     with Temporary(engine) as made:

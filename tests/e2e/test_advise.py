@@ -2,8 +2,12 @@
 
 import socket
 
+import pytest
+
 from lab import HOST, METADATA, expect, ping, raw, tcp, traffic
 from lab.dns import Resolver, outside_lookups
+
+pytestmark = pytest.mark.usefixtures("unused_shop")
 
 
 def enforce_advice(bastion):

@@ -12,6 +12,8 @@ from lab import HOST, PATIENCE, expect, tcp, traffic, udp, wait_until
 from lab.bastion import binary
 from lab.policies import allow, network_policy, pods, ports
 
+pytestmark = pytest.mark.usefixtures("unused_shop")
+
 ONLY_API = network_policy("db", ingress=[allow(pods(app="api"), ports=ports(80))])
 
 
@@ -33,6 +35,12 @@ def counts(bastion, *words):
 
 def both(source, address, port):
     return [tcp(source, address, port), udp(source, address, port)]
+
+
+def one_by_one(probes):
+    """The proxy's simultaneous clients can't be told apart."""
+    for probe in probes:
+        expect(passing=[probe])
 
 
 def once_each(*names):
@@ -58,8 +66,8 @@ def test_packets_on_the_shortcut(shop, temp, bastion, datapath):
 def test_each_way_counts_once(shop, outside, bastion):
     bastion.start()
     gateway = shop.front.gateways[4]
-    expect(
-        passing=both(shop.api, shop.db.ip(6), 82)
+    one_by_one(
+        both(shop.api, shop.db.ip(6), 82)
         + both(shop.api, outside.ip(4), 81)
         + both(shop.web, gateway, 8080)
         + both(shop.clerk, shop.office.gateways[4], 8081)
@@ -83,8 +91,8 @@ def test_host_network_counts_once(shop, outside, temp, bastion):
     one, two = (temp.container(name, "host", serve=()) for name in ("one", "two"))
     temp.echo(two, 7000)
     bastion.wait()
-    expect(
-        passing=both(one, outside.ip(4), 81)
+    one_by_one(
+        both(one, outside.ip(4), 81)
         + both(one, shop.api.ip(4), 80)
         + both(one, "127.0.0.1", 8080)
         + both(one, HOST.ip(4), 7000)

@@ -8,6 +8,8 @@ export PATH=$PATH:/usr/sbin:/sbin
 
 # These scripts run as root, so they write nothing into the source tree.
 build=$BASTION_CACHE/build-$(cksum <<<"$root" | cut -d ' ' -f 1)
+# shellcheck disable=SC2034  # for the scripts that source this
+python=python$(<"$root/.python-version")
 export PYTHONPYCACHEPREFIX=$BASTION_CACHE/pycache
 
 say() {

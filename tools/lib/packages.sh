@@ -1,9 +1,6 @@
 # shellcheck shell=bash
 # Installs packages, but only for what the machine lacks. Needs common.sh.
 
-# shellcheck disable=SC2154  # root comes from common.sh
-python=python$(<"$root/.python-version")
-
 # A requirement is a command, `pc:` and a pkg-config module, or one of the special cases here.
 have() {
     case $1 in
@@ -72,6 +69,7 @@ provide() {
     done
 }
 
+# shellcheck disable=SC2154  # python comes from common.sh
 require_python() {
     have "$python" || die "install Python ${python#python}"
 }
