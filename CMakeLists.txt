@@ -29,7 +29,8 @@ add_compile_definitions(_GNU_SOURCE BASTION_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
     -Wvla -Wno-missing-field-initializers -fstack-protector-strong -ffunction-sections
     -fdata-sections)
-add_link_options(LINKER:--gc-sections LINKER:--as-needed LINKER:-z,relro LINKER:-z,now)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed LINKER:-z,relro LINKER:-z,now
+    LINKER:--build-id)
 if(BASTION_WERROR)
     add_compile_options(-Werror)
 endif()

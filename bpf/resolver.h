@@ -6,7 +6,6 @@
 
 #include "refuse.h"
 
-#define ENGINE_RESOLVER 0x7f00000b // 127.0.0.11
 #define DNS_PORT 53
 #define DNS_A 1
 #define DNS_PTR 12
@@ -166,5 +165,10 @@ INLINE int to_resolver(struct __sk_buff *skb, struct work *work)
     work->query.port = DNS_PORT;
     if (is_quarantined(work, link))
         return verdict(work, REFUSED_QUARANTINE);
-    return verdict(work, is_local_question(skb, work, link) ? ALLOWED : REFUSED_OUTSIDE_NAME);
+    if (is_local_question(skb, work, link))
+        return TC_ACT_UNSPEC;
+    if (!(link->flags & LINK_MAY_FORWARD))
+        return verdict(work, REFUSED_OUTSIDE_NAME);
+    report(work, ALLOWED);
+    return TC_ACT_UNSPEC;
 }

@@ -63,6 +63,7 @@ enum link_flag {
     LINK_INNER = 1 << 9,         // hooked inside its namespace
     LINK_ON_HOST = 1 << 10,      // stands for sockets in the host's namespace
     LINK_QUARANTINED = 1 << 11,
+    LINK_MAY_FORWARD = 1 << 12, // its resolver is hooked only to count outside names
 };
 
 // Holds a slot for one life of one link.
@@ -343,6 +344,7 @@ struct published {
 
 // --- The engine's resolver
 
+#define ENGINE_RESOLVER 0x7f00000b // 127.0.0.11
 #define MAX_NAME_SIZE 184
 
 struct name_key {

@@ -1,11 +1,11 @@
 #include "base/draft.h"
 
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/dirname.h"
 #include "base/log.h"
 #include "base/mem.h"
 

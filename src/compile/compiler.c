@@ -92,6 +92,10 @@ static void choose_sets(struct rule_sets *sets, const struct world *world,
     endpoint->sets[SET_PERMITS] = permit_set(sets, rights);
     for (int kind = 0; kind < LINK_SET_COUNT; kind++)
         endpoint->record.policy.sets[kind] = endpoint->sets[kind] ? endpoint->sets[kind]->id : 0;
+    // No flow would show that it needs such a resolver, and generated policy would cut it off.
+    if (world->mode == MODE_AUDIT && workload_host_resolver(workload) &&
+        !endpoint_may_not_forward(endpoint))
+        endpoint->record.flags |= LINK_MAY_FORWARD;
 }
 
 // Slots go round, so that a freed one rests until the flows that count against it are gone.

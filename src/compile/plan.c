@@ -106,7 +106,8 @@ void plan_add_endpoint(struct plan *plan, const struct inventory *inventory,
         return;
     add_claims(plan, endpoint);
     add_published_ports(plan, inventory, endpoint->link);
-    if (endpoint_may_not_forward(endpoint) && !is_guarded(plan, endpoint->link->workload))
+    if ((record->flags & LINK_MAY_FORWARD || endpoint_may_not_forward(endpoint)) &&
+        !is_guarded(plan, endpoint->link->workload))
         VEC_PUSH(plan->guarded_resolvers, endpoint->link);
 }
 

@@ -19,7 +19,8 @@ enum plan_map {
 
 struct plan {
     struct table maps[PLAN_MAP_COUNT];
-    // For each workload whose resolver may answer only container names, one of its links.
+    // For each workload whose resolver may answer only container names, or is watched, one of its
+    // links.
     VEC(const struct link *) guarded_resolvers;
     bool has_host_links;
 };

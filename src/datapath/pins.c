@@ -3,7 +3,6 @@
 #include <bpf/bpf.h>
 #include <fcntl.h>
 #include <ftw.h>
-#include <libgen.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -11,6 +10,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/dirname.h"
 #include "base/mem.h"
 #include "base/text.h"
 #include "bastion/maps.h"

@@ -1,8 +1,7 @@
 // Sorts Compose files into projects.
 #include "manifest/compose.h"
 
-#include <libgen.h>
-
+#include "base/dirname.h"
 #include "base/text.h"
 #include "manifest/compose_project.h"
 #include "policy/fields.h"

@@ -160,3 +160,11 @@ const struct published_port *inventory_find_published(const struct inventory *in
         }
     return NULL;
 }
+
+const struct ip *workload_host_resolver(const struct workload *workload)
+{
+    VEC_EACH(resolver, workload->resolvers)
+        if (workload->embedded_dns && resolver->asked_from_host)
+            return &resolver->address;
+    return NULL;
+}

@@ -144,6 +144,8 @@ const char *workload_group_name(const struct workload *workload);
 // The host's namespace reaches every network.
 bool workloads_share_network(const struct workload *a, const struct workload *b);
 // These return NULL if there is none.
+// The first server that the engine's resolver asks for it from the host's namespace.
+const struct ip *workload_host_resolver(const struct workload *workload);
 struct workload *inventory_find_address(const struct inventory *inventory, const struct ip *ip);
 struct link *inventory_find_link_at(const struct inventory *inventory, const struct ip *ip);
 struct link *inventory_find_link(const struct inventory *inventory, unsigned ifindex);

@@ -145,6 +145,23 @@ static struct flow_record name_tally(struct recorder *recorder, const struct tal
     return seen;
 }
 
+// A question that the engine passes on from the host's namespace is one to that server.
+static void follow_question(const struct recorder *recorder, const struct tally_key *key,
+                            struct flow_record *seen)
+{
+    const uint32_t engine = htonl(ENGINE_RESOLVER);
+    const struct ip resolver = ip_from_bytes(AF_INET, &engine);
+    if (key->reason != ALLOWED || !ip_equal(&seen->name.to.address, &resolver))
+        return;
+    const struct workload *asker =
+        inventory_workload_of(recorder->world->inventory, key->from_ifindex);
+    const struct ip *server = asker ? workload_host_resolver(asker) : NULL;
+    if (server) {
+        seen->name.to.address = *server;
+        seen->counts.connections = seen->counts.answered = seen->counts.packets;
+    }
+}
+
 void recorder_take(struct recorder *recorder, const struct tally_key *key,
                    const struct tally *counts, uint32_t now, struct flow_listener listener)
 {
@@ -153,7 +170,8 @@ void recorder_take(struct recorder *recorder, const struct tally_key *key,
         recorder->history.lost += counts->packets;
         return;
     }
-    const struct flow_record seen = name_tally(recorder, key, counts, now);
+    struct flow_record seen = name_tally(recorder, key, counts, now);
+    follow_question(recorder, key, &seen);
     tally_add(&recorder->totals[seen.name.reason][seen.name.enforced], counts);
     recorder->folded += key->detail == TALLY_WHOLE ? 0 : counts->packets;
     if (seen.name.reason != ALLOWED)

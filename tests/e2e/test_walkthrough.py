@@ -153,6 +153,7 @@ def test_from_no_policy_to_least_privilege(engine, outside, temp, compose, basti
     assert len(advice["legitimate"]) >= len(USED)
 
     # Nothing in the policy belongs to one run of the containers.
-    compose("up", "--detach", "--force-recreate", "--timeout", 0, "--scale", "web=3")
+    compose("rm", "--stop", "--force")
+    compose("up", "--detach", "--scale", "web=3")
     await_orders(containers(engine))
     visit(outside)

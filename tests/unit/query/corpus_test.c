@@ -1,8 +1,8 @@
 // Another analyzer's lists of connections, where a copy lies beside the source tree.
 #include <glob.h>
-#include <libgen.h>
 
 #include "answers.h"
+#include "base/dirname.h"
 #include "policy/sources.h"
 
 #define SHARED SOURCE_DIR "/../shared"
