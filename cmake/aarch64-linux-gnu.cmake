@@ -4,6 +4,8 @@ set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_C_COMPILER clang-22)
 set(CMAKE_C_COMPILER_TARGET aarch64-linux-gnu)
+# With a sysroot, clang would look only there for libgcc.
+set(CMAKE_C_COMPILER_EXTERNAL_TOOLCHAIN /usr)
 
 # clang and bpftool run on the build machine.
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
