@@ -137,7 +137,8 @@ def test_discovery(trio, bastion):
         return results
 
     assert attacks.scan(three, asked) == asked
-    assert all(poisoned())
+    # A true answer may come just after the lie.
+    wait_until(lambda: all(poisoned()), "the lie to be believed")
 
     bastion.start().apply(network_policy("two", ingress=[allow(pods(app="one"))], egress=[]))
     # A packet socket on macvlan also hears the advertisements with which Docker 28 starts a link.
