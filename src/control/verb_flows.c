@@ -35,9 +35,9 @@ static void choose_workload(struct filter *filter, const struct inventory *inven
     VEC_EACH(each, inventory->workloads)
         if (text_equal((*each)->name, filter->name) &&
             (!filter->namespace || text_equal((*each)->namespace, filter->namespace))) {
-            if (!text_equal(party_name_of(*each), filter->name))
+            if (!text_equal(workload_group_name(*each), filter->name))
                 filter->namespace = (*each)->namespace;
-            filter->name = party_name_of(*each);
+            filter->name = workload_group_name(*each);
             return;
         }
 }

@@ -5,14 +5,9 @@
 
 #define TEXT_OVERHEAD 32
 
-const char *party_name_of(const struct workload *workload)
-{
-    return workload_group_name(workload);
-}
-
 char *party_title_of(const struct workload *workload)
 {
-    return xasprintf("%s/%s", workload->namespace, party_name_of(workload));
+    return xasprintf("%s/%s", workload->namespace, workload_group_name(workload));
 }
 
 void party_refresh(struct party *party, const struct workload *workload)
@@ -20,7 +15,7 @@ void party_refresh(struct party *party, const struct workload *workload)
     struct workload *copy = NEW(struct workload);
     copy->id = xstrdup(party->title);
     copy->namespace = xstrdup(workload->namespace);
-    copy->name = xstrdup(party_name_of(workload));
+    copy->name = xstrdup(workload_group_name(workload));
     labels_set_all(&copy->labels, &workload->labels);
     VEC_EACH(port, workload->named_ports)
         VEC_PUSH(copy->named_ports,

@@ -24,8 +24,6 @@ struct party {
     struct noise_account sent, received;
 };
 
-// The name of its service, if it is a replica of one, or else its own.
-const char *party_name_of(const struct workload *workload);
 // The caller frees it.
 char *party_title_of(const struct workload *workload);
 
