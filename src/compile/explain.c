@@ -79,11 +79,8 @@ static void follow_published_port(const struct inventory *inventory, struct conn
 static void note_separate_networks(const struct workload *from, const struct workload *to,
                                    string_list *reasons)
 {
-    if (workload_is_on_host(from) || workload_is_on_host(to))
+    if (workload_is_on_host(from) || workload_is_on_host(to) || workloads_share_network(from, to))
         return;
-    VEC_EACH(link, from->links)
-        if (link_shares_bridge(*link, to))
-            return;
     SAY(reasons, "they share no network, so Docker itself may keep them apart");
 }
 

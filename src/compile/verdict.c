@@ -191,7 +191,7 @@ struct verdict judge_connection(struct judge *judge, const struct connection *co
     return hearing.verdict;
 }
 
-bool link_shares_bridge(const struct link *link, const struct workload *workload)
+static bool link_shares_bridge(const struct link *link, const struct workload *workload)
 {
     VEC_EACH(other, workload->links)
         if ((*other)->bridge_ifindex == link->bridge_ifindex)

@@ -61,6 +61,5 @@ enum host_guard host_guard_without_policy(const struct inventory *inventory,
                                           const struct connection *connection);
 
 bool workload_is_on_host(const struct workload *workload);
-bool link_shares_bridge(const struct link *link, const struct workload *workload);
 // Gives an end that has only a workload the address that it would use, if it has any.
 void connection_choose_addresses(struct connection *connection);
