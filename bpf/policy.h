@@ -46,36 +46,50 @@ SHARED struct claim *find_address_claim(const struct address *address, __u32 bri
     return bpf_map_lookup_elem(&claims, &key);
 }
 
-// A fragment's tail has no port, so any table that allows something will do.
-SHARED bool table_allows(__u32 table, const struct work *work)
+SHARED ruling table_ruling(__u32 table, const struct work *work)
 {
     if (table == TABLE_NONE)
-        return false;
-    if (table == TABLE_ALL || work->packet.kind == PACKET_TAIL)
-        return true;
-    struct port_key key = {PORT_KEY_FIXED_BITS + 32, table,
-                           bpf_htonl((__u32)work->query.protocol << 16 | work->query.port)};
-    return bpf_map_lookup_elem(&port_rules, &key);
+        return NO_RULING;
+    if (table == TABLE_ALL)
+        return FINAL_ACCEPT;
+    bool is_tail = work->packet.kind == PACKET_TAIL;
+    __u32 port = is_tail ? TAIL_PORT : (__u32)work->query.protocol << 16 | work->query.port;
+    struct port_key key = {PORT_KEY_FIXED_BITS + 32, table, bpf_htonl(port)};
+    const ruling *found = bpf_map_lookup_elem(&port_rules, &key);
+    return found ? *found : is_tail ? FINAL_ACCEPT : NO_RULING;
 }
 
-SHARED bool identity_allows(__u32 set, __u64 identity, const struct work *work)
+INLINE bool table_allows(__u32 table, const struct work *work)
+{
+    return ruling_allows(table_ruling(table, work));
+}
+
+SHARED ruling identity_ruling(__u32 set, __u64 identity, const struct work *work)
 {
     struct peer_key key = {identity, set};
     __u32 *table = bpf_map_lookup_elem(&peer_rules, &key);
-    return table && table_allows(*table, work);
+    return table ? table_ruling(*table, work) : NO_RULING;
+}
+
+INLINE ruling anyone_ruling(__u32 set, const struct address *peer, const struct work *work)
+{
+    return identity_ruling(set, is_v4(peer) ? IDENTITY_ANY_V4 : IDENTITY_ANY_V6, work);
 }
 
 INLINE bool anyone_allows(__u32 set, const struct address *peer, const struct work *work)
 {
-    return identity_allows(set, is_v4(peer) ? IDENTITY_ANY_V4 : IDENTITY_ANY_V6, work);
+    return ruling_allows(anyone_ruling(set, peer, work));
 }
 
-// Rules only add, so the peer's labels, its address or a rule for everyone may each allow it.
-SHARED bool set_allows(__u32 set, __u64 identity, const struct address *peer,
-                       const struct work *work)
+SHARED ruling set_ruling(__u32 set, __u64 identity, const struct address *peer,
+                         const struct work *work)
 {
-    return (identity != IDENTITY_NONE && identity_allows(set, identity, work)) ||
-           anyone_allows(set, peer, work) || table_allows(address_table(set, peer), work);
+    ruling found = identity == IDENTITY_NONE ? NO_RULING : identity_ruling(set, identity, work);
+    if (found != FINAL_ACCEPT)
+        found = ruling_join(found, anyone_ruling(set, peer, work));
+    if (found != FINAL_ACCEPT)
+        found = ruling_join(found, table_ruling(address_table(set, peer), work));
+    return found;
 }
 
 SHARED enum refusal_reason guard_host(const struct work *work, const struct link_record *client,
@@ -113,8 +127,14 @@ SHARED bool egress_allows(const struct work *work, const struct link_record *cli
 {
     const struct address *address = &work->query.server;
     __u32 set = policy_of(client, work)->sets[SET_EGRESS];
-    return !set || set_allows(set, server ? identity_at(work, server, address) : IDENTITY_NONE,
-                              address, work);
+    if (!set)
+        return true;
+    ruling found =
+        set_ruling(set, server ? identity_at(work, server, address) : IDENTITY_NONE, address, work);
+    const struct block *group =
+        work->query.is_for_group ? find_address_block(set, &work->packet.target) : NULL;
+    return ruling_allows(group ? ruling_join(found, table_ruling(group->group_table, work))
+                               : found);
 }
 
 SHARED bool ingress_allows(const struct work *work, const struct link_record *client,
@@ -125,8 +145,8 @@ SHARED bool ingress_allows(const struct work *work, const struct link_record *cl
         return true;
     if (work->query.client_is_unknown)
         return anyone_allows(set, &work->query.client, work);
-    return set_allows(set, client ? policy_of(client, work)->identity : IDENTITY_NONE,
-                      &work->query.client, work);
+    __u64 identity = client ? policy_of(client, work)->identity : IDENTITY_NONE;
+    return ruling_allows(set_ruling(set, identity, &work->query.client, work));
 }
 
 INLINE enum refusal_reason consult_policy(const struct work *work, const struct link_record *client,
@@ -165,22 +185,16 @@ VERIFIED_ONCE enum refusal_reason judge(struct work *work, const struct link_rec
     return reason;
 }
 
-// The sender's egress must allow the receiver, or name the group. A wide block that merely
-// contains the group's address, such as "all but the private ranges", does neither.
-VERIFIED_ONCE enum refusal_reason judge_for_group(struct work *work,
-                                                  const struct link_record *sender,
-                                                  const struct link_record *receiver)
+// The sender's egress rules count if they match the receiver, or name the group. A wide block that
+// merely contains the group's address, such as "all but the private ranges", does neither.
+INLINE enum refusal_reason judge_for_group(struct work *work, const struct link_record *sender,
+                                           const struct link_record *receiver)
 {
-    if (!work || !receiver)
+    if (!receiver)
         return REFUSED_QUIETLY;
-    const struct address *group = &work->packet.target;
-    work->query.server = is_v4(group) ? receiver->addresses[0] : receiver->addresses[1];
-    enum refusal_reason reason = judge(work, sender, receiver);
-    if (reason != REFUSED_EGRESS || !sender)
-        return reason;
-    const struct block *block =
-        find_address_block(policy_of(sender, work)->sets[SET_EGRESS], group);
-    if (!block || !table_allows(block->group_table, work))
-        return reason;
-    return ingress_allows(work, sender, receiver) ? ALLOWED : REFUSED_INGRESS;
+    work->query.server = receiver->addresses[0];
+    if (!is_v4(&work->packet.target))
+        work->query.server = receiver->addresses[1];
+    work->query.is_for_group = true;
+    return judge(work, sender, receiver);
 }

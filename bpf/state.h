@@ -23,6 +23,7 @@ struct query {
     __u8 client_is_unknown; // its address was replaced on the way
     __u8 audited;           // why it would be refused, but for audit mode
     __u8 is_second_leg;
+    __u8 is_for_group; // and `server` is one of its receivers
 };
 
 // What ARP or neighbour discovery says.
@@ -113,7 +114,7 @@ MAP(slots, HASH, __u32, struct slot_holder, MAX_SLOTS, BPF_F_NO_PREALLOC);
 MAP(claims, HASH, struct claim_key, struct claim, 8 * MAX_SLOTS, BPF_F_NO_PREALLOC);
 MAP(peer_rules, HASH, struct peer_key, __u32, MAX_PEER_ENTRIES, BPF_F_NO_PREALLOC);
 MAP(block_rules, LPM_TRIE, struct block_key, struct block, MAX_RULE_ENTRIES, BPF_F_NO_PREALLOC);
-MAP(port_rules, LPM_TRIE, struct port_key, __u32, MAX_RULE_ENTRIES, BPF_F_NO_PREALLOC);
+MAP(port_rules, LPM_TRIE, struct port_key, ruling, MAX_RULE_ENTRIES, BPF_F_NO_PREALLOC);
 MAP(published_ports, HASH, struct published_key, struct published, 131072, BPF_F_NO_PREALLOC);
 MAP(names, HASH, struct name_key, __u32, 8 * MAX_SLOTS, BPF_F_NO_PREALLOC);
 MAP(cgroups, HASH, __u64, __u32, 2 * MAX_SLOTS, BPF_F_NO_PREALLOC);

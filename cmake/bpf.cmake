@@ -12,7 +12,7 @@ endif()
 # The programs use only the kernel's stable headers, which the C compiler knows where to find.
 set(bpf_headers ${BPF_INCLUDE_DIRS} ${CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES})
 list(TRANSFORM bpf_headers PREPEND -idirafter)
-file(GLOB bpf_sources CONFIGURE_DEPENDS bpf/*.[ch] include/bastion/maps.h include/bastion/flow_key.h)
+file(GLOB bpf_sources CONFIGURE_DEPENDS bpf/*.[ch] include/bastion/*.h)
 set(bpf_object ${PROJECT_BINARY_DIR}/generated/bastion.bpf.o)
 set(BPF_SKELETON ${PROJECT_BINARY_DIR}/generated/bastion.skel.h)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)

@@ -5,6 +5,8 @@
 
 #include <linux/types.h>
 
+#include "ruling.h"
+
 // Each names a folder of pins; src/datapath/pins.c says which maps it holds. Raise it with any
 // change to one of them, here or in bpf/state.h. The maps outside both folders never change.
 #define RULES_FORMAT 1
@@ -222,10 +224,10 @@ struct older_socket_key {
     __u32 is_v4;
 };
 
-// --- Policy. A set maps each kind of peer to a port table.
+// --- Policy. A set maps each kind of peer to a port table, and that maps ports to rulings.
 
 #define TABLE_NONE 0
-#define TABLE_ALL 1
+#define TABLE_ALL 1 // FINAL_ACCEPT for every port
 #define FIRST_TABLE 2
 
 // Stand for every peer of that IP version. Real identities are digests, and larger.
@@ -267,6 +269,9 @@ struct block {
     __u32 named_table; // of the rules that name this very address, and ports
     __u32 group_table; // of the rules that are about multicast groups, or one address
 };
+
+// Stands for the port of a fragment's tail. A table of only FINAL_ACCEPT leaves it out.
+#define TAIL_PORT 0xffffffU
 
 #define PORT_KEY_FIXED_BITS 32
 struct port_key {

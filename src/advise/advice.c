@@ -18,7 +18,7 @@ static void judge_flow(struct judge *judge, struct rule_usage *usage, struct adv
         flow->meets_host_guard |= verdict.host_guard != HOST_GUARD_SILENT;
         if (flow->refusal == ALLOWED) {
             flow->refusal = verdict.refusal;
-            memcpy(flow->allowed_by, verdict.allowed_by, sizeof(flow->allowed_by));
+            memcpy(flow->decided_by, verdict.decided_by, sizeof(flow->decided_by));
         }
     }
 }
@@ -74,6 +74,8 @@ static void review_policy(struct advice *advice, const struct rule_usage *usage,
     const actor_list *subjects = cast_select(&advice->cast, &policy->policy.subject);
     for (int direction = 0; direction < DIRECTION_COUNT; direction++)
         VEC_EACH(rule, policy->policy.rules[direction]) {
+            if (rule->action != ACTION_ACCEPT)
+                continue;
             const struct rule_uses *uses = rule_usage_of(usage, rule);
             struct excess whole = {{policy, rule}, .direction = direction, .subjects = subjects};
             find_excess(advice, whole, uses);
@@ -89,9 +91,11 @@ static void review_objects(struct advice *advice, const struct rule_usage *usage
         if (!subject || (subject->namespace && !advice_covers(advice, subject->namespace)))
             continue;
         warn_if_selects_nothing(advice, *object);
-        if ((*object)->kind == KIND_NETWORK_POLICY)
+        if (!subject->namespace && advice->namespace)
+            continue; // some of its flows are left out
+        if (object_is_policy(*object))
             review_policy(advice, usage, *object);
-        else if (subject->namespace || !advice->namespace) // else some of its flows are left out
+        else
             warn_of_grant(advice, *object, guarded);
     }
 }

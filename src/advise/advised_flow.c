@@ -368,14 +368,20 @@ struct connection dns_connection(const struct workload *client, const struct res
     return (struct connection){{client}, {NULL, &resolver->address}, protocol, DNS_PORT};
 }
 
-bool may_ask_resolvers(struct judge *judge, const struct workload *client)
+struct verdict judge_resolvers(struct judge *judge, const struct workload *client)
 {
     VEC_EACH(resolver, client->resolvers) {
         struct connection question = dns_connection(client, resolver, IPPROTO_UDP);
-        if (judge_connection(judge, &question, NULL).refusal != ALLOWED)
-            return false;
+        struct verdict verdict = judge_connection(judge, &question, NULL);
+        if (verdict.refusal != ALLOWED)
+            return verdict;
     }
-    return true;
+    return (struct verdict){ALLOWED};
+}
+
+bool may_ask_resolvers(struct judge *judge, const struct workload *client)
+{
+    return judge_resolvers(judge, client).refusal == ALLOWED;
 }
 
 void advised_flows_drop_settled(advised_flows *flows, struct judge *judge)

@@ -31,7 +31,7 @@ struct advised_flow {
     struct flow_record record;     // its reason means something only with DOUBT_GUARD
     const struct actor *from, *to; // NULL for an address
     const struct ip *outside;      // that address; for a folded end, one that is typical of it
-    struct clause allowed_by[DIRECTION_COUNT]; // zeroed where that end is open, or refuses
+    struct clause decided_by[DIRECTION_COUNT]; // zeroed where no rule accepts or denies
     enum refusal_reason refusal;               // as of now, for at least one replica
     enum standing standing;
     enum doubt doubt;
@@ -69,5 +69,7 @@ struct connection dns_connection(const struct workload *client, const struct res
                                  uint8_t protocol);
 // Removes the refused questions for outside names of those that may now ask.
 void advised_flows_drop_settled(advised_flows *flows, struct judge *judge);
+// On the first of its servers that it may not ask; zeroed if there is none.
+struct verdict judge_resolvers(struct judge *judge, const struct workload *client);
 // Whether policy lets it ask each of its servers.
 bool may_ask_resolvers(struct judge *judge, const struct workload *client);

@@ -134,6 +134,7 @@ static void make_key(struct buffer *key, const struct peer *peer)
         buffer_add(key, peer->except.items, VEC_BYTES(peer->except));
         return;
     }
+    buffer_add(key, &peer->subject.skips_host_network, sizeof(bool));
     add_key_text(key, peer->subject.namespace ?: "");
     add_key_selector(key, &peer->subject.namespaces);
     add_key_selector(key, &peer->subject.pods);

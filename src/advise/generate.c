@@ -72,21 +72,32 @@ static bool allows_something(const struct object *object)
     return object->policy.rules[INGRESS].count || object->policy.rules[EGRESS].count;
 }
 
-// Policies add up, so least privilege is reached only once the others are gone.
-static void add_leftovers(struct buffer *text, const struct manifests *manifests)
+static bool may_overrule(const struct object *object)
+{
+    return object->kind == KIND_CLUSTER_POLICY && object->policy.tier == TIER_ADMIN;
+}
+
+static bool would_be_silenced(const struct object *object)
+{
+    return object->kind == KIND_CLUSTER_POLICY && object->policy.tier == TIER_BASELINE;
+}
+
+static void add_leftovers(struct buffer *text, const struct manifests *manifests,
+                          bool (*is_listed)(const struct object *), const char *heading)
 {
     const struct advice *advice = manifests->proposal->advice;
     uint32_t count = 0;
     VEC_EACH(each, advice->cast.world.objects) {
         const struct object *object = *each;
-        if (!allows_something(object) ||
-            object_name_is_taken(&manifests->names, object->namespace ?: "", object->name))
+        if (!is_listed(object) ||
+            (object->kind != KIND_CLUSTER_POLICY &&
+             object_name_is_taken(&manifests->names, object->namespace ?: "", object->name)))
             continue;
         const char *namespace = object_subject(object)->namespace;
         if ((namespace && !advice_covers(advice, namespace)) || ++count > MAX_LEFTOVER_LINES)
             continue;
         if (count == 1)
-            buffer_text(text, "\nThese stay in force, and add to what is allowed below:\n");
+            buffer_printf(text, "\n%s:\n", heading);
         AUTO_FREE char *title = object_title(object);
         AUTO_FREE char *line = xasprintf("  %s (%s:%u)", title, object->file, object->line);
         buffer_printable(text, line);
@@ -109,7 +120,13 @@ static void add_preface(struct buffer *out, const struct manifests *manifests)
                           "What did not happen in that time will be refused. Rehearse it with\n"
                           "'bastionctl apply --dry-run -f FILE'.\n");
     add_review(&preface, proposal);
-    add_leftovers(&preface, manifests);
+    // Policies add up, so least privilege is reached only once the others are gone.
+    add_leftovers(&preface, manifests, allows_something,
+                  "These stay in force, and add to what is allowed below");
+    add_leftovers(&preface, manifests, may_overrule,
+                  "These come first, and may allow or deny whatever is below");
+    add_leftovers(&preface, manifests, would_be_silenced,
+                  "These will no longer apply to the namespaces below");
 
     AUTO_FREE char *text = buffer_take(&preface);
     for (char *rest = text; rest && *rest;)

@@ -37,8 +37,8 @@ static bool are_alike(const struct advised_flow *a, const struct advised_flow *b
     const struct flow_name *x = &a->record.name, *y = &b->record.name;
     return a->from == b->from && a->to == b->to && a->refusal == b->refusal &&
            a->doubt == b->doubt && x->reason == y->reason && x->folded == y->folded &&
-           a->allowed_by[INGRESS].rule == b->allowed_by[INGRESS].rule &&
-           a->allowed_by[EGRESS].rule == b->allowed_by[EGRESS].rule;
+           a->decided_by[INGRESS].rule == b->decided_by[INGRESS].rule &&
+           a->decided_by[EGRESS].rule == b->decided_by[EGRESS].rule;
 }
 
 static bool share_port(const struct advised_flow *a, const struct advised_flow *b)
@@ -101,7 +101,7 @@ static char *ports_text(const struct run *run)
 static void add_rules(struct buffer *text, const struct advised_flow *flow)
 {
     for (int direction = EGRESS; direction >= INGRESS; direction--) {
-        const struct clause *clause = &flow->allowed_by[direction];
+        const struct clause *clause = &flow->decided_by[direction];
         if (clause->object)
             buffer_printf(text, "%s%s %s:%u", text->size ? ", " : "", direction_name(direction),
                           clause->object->file, clause->rule->line);
@@ -118,9 +118,11 @@ static char *note_text(const struct cast *cast, const struct advised_flow *flow)
     if (flow->standing == FLOW_LEGITIMATE)
         add_rules(&text, flow);
     else if (flow->standing == FLOW_MISSING && flow->refusal == REFUSED_EGRESS)
-        explain_isolation(&cast->world, flow->from->replicas.items[0], EGRESS, &text);
+        explain_refusal(&cast->world, flow->from->replicas.items[0], EGRESS,
+                        &flow->decided_by[EGRESS], &text);
     else if (flow->standing == FLOW_MISSING && flow->refusal == REFUSED_INGRESS)
-        explain_isolation(&cast->world, flow->to->replicas.items[0], INGRESS, &text);
+        explain_refusal(&cast->world, flow->to->replicas.items[0], INGRESS,
+                        &flow->decided_by[INGRESS], &text);
     return buffer_take(&text);
 }
 

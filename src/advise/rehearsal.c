@@ -7,10 +7,14 @@ static bool is_cut(struct judge *now, struct judge *after, struct advised_flow *
 {
     for (uint32_t turn = 0; turn < advised_flow_turns(flow); turn++) {
         struct connection connection = advised_flow_connection(flow, turn);
-        flow->refusal = judge_connection(after, &connection, NULL).refusal;
+        struct verdict verdict = judge_connection(after, &connection, NULL);
+        flow->refusal = verdict.refusal;
         if (flow->refusal != ALLOWED &&
             judge_connection(now, &connection, NULL).refusal == ALLOWED) {
             flow->standing = FLOW_MISSING;
+            for (int direction = 0; direction < DIRECTION_COUNT; direction++)
+                if (verdict.refuses[direction])
+                    flow->decided_by[direction] = verdict.decided_by[direction];
             return true;
         }
     }

@@ -45,12 +45,16 @@ static void add_place_as(struct buffer *out, const char *key, const struct objec
     buffer_text(out, "}");
 }
 
-static void add_isolator(struct buffer *out, struct judge *judge, const struct actor *actor,
-                         enum direction direction)
+static void add_refuser(struct buffer *out, struct judge *judge, const struct advised_flow *flow,
+                        enum direction direction)
 {
+    const struct clause *clause = &flow->decided_by[direction];
+    const struct actor *actor = direction == EGRESS ? flow->from : flow->to;
     const struct object *policy =
-        nearest_policy(&judge_rights(judge, actor->replicas.items[0])->policies[direction]);
-    if (policy)
+        nearest_policy(judge_rights(judge, actor->replicas.items[0]), direction);
+    if (clause_denies(clause))
+        add_place_as(out, "deniedBy", clause->object, clause->rule->line);
+    else if (policy)
         add_place_as(out, "isolatedBy", policy, policy->line);
 }
 
@@ -58,10 +62,8 @@ static void add_refusal(struct buffer *out, struct judge *judge, const struct ad
 {
     add_string(out, "reason", refusal_word(flow->record.name.reason ?: flow->refusal));
     add_string(out, "hint", advised_flow_reason(flow));
-    if (flow->refusal == REFUSED_EGRESS)
-        add_isolator(out, judge, flow->from, EGRESS);
-    else if (flow->refusal == REFUSED_INGRESS)
-        add_isolator(out, judge, flow->to, INGRESS);
+    if (flow->refusal == REFUSED_EGRESS || flow->refusal == REFUSED_INGRESS)
+        add_refuser(out, judge, flow, flow->refusal == REFUSED_EGRESS ? EGRESS : INGRESS);
 }
 
 void report_add_json_flow(struct buffer *out, struct judge *judge, const struct advised_flow *flow)
@@ -74,8 +76,8 @@ void report_add_json_flow(struct buffer *out, struct judge *judge, const struct 
     flow_add_time(out, flow->record.last_seen);
     buffer_text(out, "\"");
     for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
-        const struct clause *clause = &flow->allowed_by[direction];
-        if (clause->object)
+        const struct clause *clause = &flow->decided_by[direction];
+        if (clause->object && !clause_denies(clause))
             add_place_as(out, direction_name(direction), clause->object, clause->rule->line);
     }
     if (flow->standing != FLOW_LEGITIMATE)
@@ -110,7 +112,7 @@ static void add_workloads(struct buffer *out, const char *key, const actor_list 
 
 static void add_rule_port(struct buffer *out, const struct rule_port *port)
 {
-    add_string(out, "protocol", port ? protocol_name(port->protocol) : FLOW_ANY);
+    add_string(out, "protocol", port && port->protocol ? protocol_name(port->protocol) : FLOW_ANY);
     if (port && port->name) {
         add_string(out, "port", port->name);
         return;

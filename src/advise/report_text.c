@@ -49,8 +49,9 @@ static struct listing_line line_of_excess(const struct excess *excess)
     rule_add_port_text(&port, excess->port);
     return (struct listing_line){
         {buffer_take(&from), buffer_take(&to), buffer_take(&port),
-         xasprintf("%s of %s/%s, %s:%u", direction_name(excess->direction), policy->namespace,
-                   policy->name, policy->file, excess->line)}};
+         xasprintf("%s of %s%s%s, %s:%u", direction_name(excess->direction),
+                   policy->namespace ?: "", policy->namespace ? "/" : "", policy->name,
+                   policy->file, excess->line)}};
 }
 
 static void add_excess(struct buffer *out, const struct advice *advice)

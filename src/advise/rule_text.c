@@ -57,7 +57,7 @@ void rule_add_port_text(struct buffer *out, const struct rule_port *port)
         buffer_text(out, "all ports");
         return;
     }
-    buffer_text(out, protocol_name(port->protocol));
+    buffer_text(out, protocol_name(port->protocol) ?: "any");
     buffer_text(out, "/");
     if (port->name) {
         buffer_text(out, port->name);

@@ -102,14 +102,15 @@ struct clause find_shadowing_rule(struct cast *cast, const struct object *policy
                                   enum direction direction, const struct rule *rule)
 {
     const actor_list *subjects = cast_select(cast, &policy->policy.subject);
-    if (!subjects->count)
+    if (!subjects->count || policy->policy.tier != TIER_NAMESPACE)
         return (struct clause){0};
     const struct clause own = {policy, rule};
     struct connection_end sample = sample_of(cast, rule);
     const clause_list *others =
         judge_clauses(&cast->judge, subjects->items[0]->replicas.items[0], direction, &sample);
     VEC_EACH(other, *others)
-        if (other->rule != rule && rule_covers(cast, direction, other, &own) &&
+        if (other->rule != rule && other->object->policy.tier == TIER_NAMESPACE &&
+            rule_covers(cast, direction, other, &own) &&
             (comes_first(other, &own) || !rule_covers(cast, direction, &own, other)))
             return *other;
     return (struct clause){0};

@@ -139,7 +139,7 @@ void warn_of_grant(struct advice *advice, const struct object *object, const flo
 
 static bool has_rule_for_outside(const struct inventory *inventory, const struct rights *rights)
 {
-    VEC_EACH(policy, rights->policies[EGRESS])
+    VEC_EACH(policy, rights->policies[EGRESS][TIER_NAMESPACE])
         VEC_EACH(rule, (*policy)->policy.rules[EGRESS]) {
             if (!rule->peers.count)
                 return true;
@@ -156,16 +156,26 @@ void warn_if_without_dns(struct advice *advice, const struct actor *actor)
     struct cast *cast = &advice->cast;
     const struct workload *workload = actor->replicas.items[0];
     const struct rights *rights = judge_rights(&cast->judge, workload);
-    if (may_ask_resolvers(&cast->judge, workload) ||
+    struct verdict refusal = judge_resolvers(&cast->judge, workload);
+    if (refusal.refusal == ALLOWED ||
         (!advice->dns_needs[actor->index] && !has_rule_for_outside(cast->world.inventory, rights)))
         return;
 
-    const struct object *policy = nearest_policy(&rights->policies[EGRESS]);
+    const struct clause *denier = &refusal.decided_by[EGRESS];
+    const struct object *policy = denier->object ?: nearest_policy(rights, EGRESS);
     struct buffer text = {0};
-    buffer_printf(&text, "%sisolates the egress of %s without DNS: outside names need UDP/53 to",
-                  policy ? "" : "strict mode ", actor->party->title);
+    if (denier->object)
+        buffer_printf(&text, "denies %s its DNS", actor->party->title);
+    else
+        buffer_printf(&text, "%sisolates the egress of %s without DNS",
+                      policy ? "" : "strict mode ", actor->party->title);
+    buffer_text(&text, ": outside names need UDP/53 to");
     VEC_EACH(resolver, workload->resolvers)
         buffer_printf(&text, "%s %s", resolver == workload->resolvers.items ? "" : ",",
                       ip_text(&resolver->address).text);
-    warn(advice, WARNING_NO_DNS, policy, policy ? policy->line : 0, &text);
+    warn(advice, WARNING_NO_DNS, policy,
+         denier->rule ? denier->rule->line
+         : policy     ? policy->line
+                      : 0,
+         &text);
 }

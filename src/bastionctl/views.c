@@ -14,6 +14,7 @@ const struct table_layout workloads_table = {
                 {"STATE", "state"},
                 {"ADDRESSES", "addresses"},
                 {"POLICIES", "policies"},
+                {"CLUSTER-POLICIES", "clusterPolicies", .optional = true},
                 {"GRANTS", "grants", .optional = true},
                 {"MARKS", "marks", .optional = true},
                 {"REASON", "reason", .optional = true}},

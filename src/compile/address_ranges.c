@@ -53,7 +53,7 @@ static void add_ranges(range_list *ranges, const struct world *world, const stru
     VEC_PUSH(starts, space->base);
     VEC_EACH(object, world->objects)
         for (int direction = 0; direction < DIRECTION_COUNT; direction++)
-            if ((*object)->kind == KIND_NETWORK_POLICY)
+            if (object_is_policy(*object))
                 VEC_EACH(rule, (*object)->policy.rules[direction])
                     cut_by_rule(&starts, space, rule);
     VEC_SORT(starts, by_address);

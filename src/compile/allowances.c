@@ -7,11 +7,12 @@
 
 #define WORD_BITS 64
 
-// A rule opens these ports to these ends. It has no padding, since lists of them are keys.
+// A rule acts on these ports for these ends. It has no padding, since lists of them are keys.
 struct opening {
     uint64_t *ends; // a bit for each
     uintptr_t ports;
     const ports_id *ports_by_end; // in place of `ports`, for an egress rule that names one
+    uintptr_t action;
 };
 
 typedef VEC(struct opening) opening_list;
@@ -53,6 +54,7 @@ static struct opening *opening_of(struct allowances *allowances, const struct ru
     if (opening)
         return opening;
     opening = NEW(struct opening);
+    opening->action = rule->action;
     opening->ends = xcalloc(word_count(allowances), sizeof(uint64_t));
     if (direction == EGRESS && rule_has_named_port(rule))
         opening->ports_by_end = ports_by_end(allowances, rule);
@@ -83,7 +85,7 @@ void allowances_init(struct allowances *allowances, const struct world *world, c
     *allowances = (struct allowances){world, ends, pool};
     VEC(const struct object *) policies = {0};
     VEC_EACH(object, world->objects)
-        if ((*object)->kind == KIND_NETWORK_POLICY)
+        if (object_is_policy(*object))
             VEC_PUSH(policies, *object);
     for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
         struct clause_index *index = clause_index_new(policies.items, policies.count, direction);
@@ -111,6 +113,11 @@ static int by_ports(const void *left, const void *right)
     return (a->ports > b->ports) - (a->ports < b->ports);
 }
 
+static ports_id ports_at(const struct opening *opening, size_t end)
+{
+    return opening->ports_by_end ? opening->ports_by_end[end] : opening->ports;
+}
+
 static ports_id *sum_openings(const struct allowances *allowances, opening_list *openings)
 {
     ports_id *row = xcalloc(allowances->ends->count, sizeof(*row));
@@ -124,25 +131,26 @@ static ports_id *sum_openings(const struct allowances *allowances, opening_list 
                 continue;
             for (; bits; bits &= bits - 1) {
                 size_t end = word * WORD_BITS + __builtin_ctzll(bits);
-                ports_id ports =
-                    opening->ports_by_end ? opening->ports_by_end[end] : opening->ports;
-                row[end] = port_pool_either(allowances->pool, row[end], ports);
+                row[end] = port_pool_either(allowances->pool, row[end], ports_at(opening, end));
             }
         }
     }
     return row;
 }
 
-const ports_id *allowances_of(struct allowances *allowances, const struct workload *workload,
-                              const struct rights *rights, enum direction direction)
+static opening_list openings_of(struct allowances *allowances, const struct workload *workload,
+                                const object_refs *policies, enum direction direction)
 {
-    if (!rights->isolated[direction] && !workload->quarantined)
-        return NULL;
     opening_list openings = {0};
-    if (!workload->quarantined)
-        VEC_EACH(object, rights->policies[direction])
-            VEC_EACH(rule, (*object)->policy.rules[direction])
-                VEC_PUSH(openings, opening_for(allowances, workload, rule, direction));
+    VEC_EACH(object, *policies)
+        VEC_EACH(rule, (*object)->policy.rules[direction])
+            VEC_PUSH(openings, opening_for(allowances, workload, rule, direction));
+    return openings;
+}
+
+// Frees the openings.
+static const ports_id *summed_row(struct allowances *allowances, opening_list openings)
+{
     ports_id *row = table_get(&allowances->rows, openings.items, VEC_BYTES(openings));
     if (!row) {
         struct table_entry *entry =
@@ -151,6 +159,61 @@ const ports_id *allowances_of(struct allowances *allowances, const struct worklo
     }
     VEC_FREE(openings);
     return row;
+}
+
+// From the last rule to the first, each overrules those after it.
+static ports_id overrule(struct port_pool *pool, const opening_list *openings, size_t end,
+                         ports_id below)
+{
+    ports_id allowed = below;
+    for (uint32_t i = openings->count; i--;) {
+        const struct opening *opening = &openings->items[i];
+        if (!(opening->ends[end / WORD_BITS] >> (end % WORD_BITS) & 1))
+            continue;
+        ports_id ports = ports_at(opening, end);
+        allowed = port_pool_without(pool, allowed, ports);
+        if (opening->action == ACTION_PASS)
+            ports = port_pool_both(pool, ports, below);
+        if (opening->action != ACTION_DENY)
+            allowed = port_pool_either(pool, allowed, ports);
+    }
+    return allowed;
+}
+
+// Lays an ordered tier over a row, which is NULL if open. Frees the openings.
+static const ports_id *tiered_row(struct allowances *allowances, opening_list openings,
+                                  const ports_id *below)
+{
+    if (!openings.count)
+        return below;
+    AUTO(buffer_free) struct buffer key = {0};
+    buffer_add(&key, &(uintptr_t){(uintptr_t)below}, sizeof(uintptr_t));
+    buffer_add(&key, openings.items, VEC_BYTES(openings));
+    ports_id *row = table_get(&allowances->tiered_rows, key.bytes, key.size);
+    if (!row) {
+        row = xcalloc(allowances->ends->count, sizeof(*row));
+        for (uint32_t end = 0; end < allowances->ends->count; end++)
+            row[end] = overrule(allowances->pool, &openings, end, below ? below[end] : ALL_PORTS);
+        table_put(&allowances->tiered_rows, key.bytes, key.size, row);
+    }
+    VEC_FREE(openings);
+    return row;
+}
+
+const ports_id *allowances_of(struct allowances *allowances, const struct workload *workload,
+                              const struct rights *rights, enum direction direction)
+{
+    if (workload->quarantined)
+        return summed_row(allowances, (opening_list){0});
+    const object_refs *tiers = rights->policies[direction];
+    const ports_id *row = NULL;
+    if (rights->isolated[direction])
+        row = summed_row(allowances,
+                         openings_of(allowances, workload, &tiers[TIER_NAMESPACE], direction));
+    row = tiered_row(allowances,
+                     openings_of(allowances, workload, &tiers[TIER_BASELINE], direction), row);
+    return tiered_row(allowances, openings_of(allowances, workload, &tiers[TIER_ADMIN], direction),
+                      row);
 }
 
 static void free_opening(void *pointer)
@@ -164,4 +227,5 @@ void allowances_free(struct allowances *allowances)
     table_clear(&allowances->openings, free_opening);
     table_clear(&allowances->named_ports, free);
     table_clear(&allowances->rows, free);
+    table_clear(&allowances->tiered_rows, free);
 }

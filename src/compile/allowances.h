@@ -14,6 +14,7 @@ struct allowances {
     struct table openings;    // by rule
     struct table named_ports; // an id for each end, by a rule's ports
     struct table rows;        // by the openings that they sum
+    struct table tiered_rows; // by the row below them, and their tier's openings
 };
 
 // It borrows all three.

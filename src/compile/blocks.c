@@ -2,11 +2,11 @@
 
 #include "compile/match.h"
 
-void clauses_add(clause_list *clauses, const struct rule *rule, const struct peer *peer)
+void clauses_add(block_clauses *clauses, struct ranked_rule ranked, const struct peer *peer)
 {
-    VEC_PUSH(*clauses, (struct block_clause){&peer->block, peer, rule});
+    VEC_PUSH(*clauses, (struct block_clause){&peer->block, peer, ranked});
     VEC_EACH(except, peer->except)
-        VEC_PUSH(*clauses, (struct block_clause){except, peer, rule});
+        VEC_PUSH(*clauses, (struct block_clause){except, peer, ranked});
 }
 
 // The versions are kept apart, since ::/0 would otherwise seem to cover mapped addresses.
@@ -41,7 +41,8 @@ struct walk {
     VEC(struct open_block) open;
     const struct workload *destination;
     struct port_tables *tables;
-    port_set ports, named_ports, group_ports;
+    port_set of_rule;
+    ruled_ports ports, named_ports, group_ports;
 };
 
 static void leave_until(struct walk *walk, const struct cidr *cidr)
@@ -67,24 +68,32 @@ static void enter(struct walk *walk, const struct block_clause *first,
                     block->excepted = clause->cidr;
 }
 
+static void add_clause_ports(struct walk *walk, const struct block_clause *clause)
+{
+    const struct rule *rule = clause->ranked.rule;
+    rule_add_ports(rule, walk->destination, &walk->of_rule);
+    ruled_ports_take(&walk->ports, &walk->of_rule, clause->ranked.ruling);
+    if (peer_names_one_address(clause->peer) && rule->action == ACTION_ACCEPT) {
+        rule_add_numbered_ports(rule, &walk->of_rule);
+        ruled_ports_take(&walk->named_ports, &walk->of_rule, FINAL_ACCEPT);
+    }
+    if (peer_names_group(clause->peer)) {
+        rule_add_ports(rule, NULL, &walk->of_rule);
+        ruled_ports_take(&walk->group_ports, &walk->of_rule, clause->ranked.ruling);
+    }
+}
+
 static void fill_tables(struct walk *walk, struct prefix *prefix)
 {
-    walk->ports.count = walk->named_ports.count = walk->group_ports.count = 0;
-    VEC_EACH(block, walk->open) {
-        if (block->excepted)
-            continue;
-        rule_add_ports(block->clause->rule, walk->destination, &walk->ports);
-        if (peer_names_one_address(block->clause->peer))
-            rule_add_numbered_ports(block->clause->rule, &walk->named_ports);
-        if (peer_names_group(block->clause->peer))
-            rule_add_ports(block->clause->rule, NULL, &walk->group_ports);
-    }
+    VEC_EACH(block, walk->open)
+        if (!block->excepted)
+            add_clause_ports(walk, block->clause);
     prefix->table = port_table_get(walk->tables, &walk->ports);
     prefix->named_table = port_table_get(walk->tables, &walk->named_ports);
     prefix->group_table = port_table_get(walk->tables, &walk->group_ports);
 }
 
-prefix_list blocks_flatten(clause_list *clauses, const struct workload *destination,
+prefix_list blocks_flatten(block_clauses *clauses, const struct workload *destination,
                            struct port_tables *tables)
 {
     prefix_list prefixes = {0};
@@ -102,6 +111,7 @@ prefix_list blocks_flatten(clause_list *clauses, const struct workload *destinat
         VEC_PUSH(prefixes, prefix);
     }
     VEC_FREE(walk.open);
+    VEC_FREE(walk.of_rule);
     VEC_FREE(walk.ports);
     VEC_FREE(walk.named_ports);
     VEC_FREE(walk.group_ports);
@@ -143,11 +153,16 @@ const struct port_table *prefixes_find(const prefix_list *prefixes, const struct
     return covering_table(prefixes, &(struct cidr){*address, IP_BITS});
 }
 
+static bool allows_something(const struct port_table *table)
+{
+    return table && ruled_lists_next_allowed(&(struct ruled_lists){{&table->ports}}, 0) < TAIL_PORT;
+}
+
 bool prefixes_touch(const prefix_list *prefixes, const struct cidr *range)
 {
     for (uint32_t i = count_up_to(prefixes, range);
          i < prefixes->count && cidr_covers(range, &prefixes->items[i].cidr); i++)
-        if (prefixes->items[i].table)
+        if (allows_something(prefixes->items[i].table))
             return true;
-    return covering_table(prefixes, range);
+    return allows_something(covering_table(prefixes, range));
 }

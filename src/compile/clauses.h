@@ -24,6 +24,12 @@ static inline const char *direction_name(enum direction direction)
     return direction == INGRESS ? "ingress" : "egress";
 }
 
+// A zeroed one does not.
+static inline bool clause_denies(const struct clause *clause)
+{
+    return clause->rule && clause->rule->action == ACTION_DENY;
+}
+
 struct clause_index;
 
 struct clause_index *clause_index_new(const struct object *const *policies, uint32_t count,

@@ -1,14 +1,14 @@
 #include "compile/endpoint.h"
 
-// NULL stands for a direction that is not isolated.
-static bool tables_meet(const struct peer_tables *a, const struct peer_tables *b)
+// NULL stands for a direction that is open.
+static bool tables_meet(const struct ruled_lists *a, const struct ruled_lists *b)
 {
-    if (!a)
-        return !b || b->items[0] || b->items[1] || b->items[2];
-    for (size_t i = 0; i < ARRAY_SIZE(a->items); i++)
-        for (size_t j = 0; a->items[i] && j < ARRAY_SIZE(a->items); j++)
-            if (!b || (b->items[j] && ports_overlap(&a->items[i]->ports, &b->items[j]->ports)))
-                return true;
+    for (uint32_t port = 0; port < TAIL_PORT;) {
+        uint32_t of_a = a ? ruled_lists_next_allowed(a, port) : port;
+        port = b ? ruled_lists_next_allowed(b, of_a) : of_a;
+        if (port == of_a)
+            return port < TAIL_PORT;
+    }
     return false;
 }
 
@@ -16,7 +16,7 @@ static bool may_open(const struct endpoint *client, const struct endpoint *serve
 {
     const struct rule_set *egress = client->sets[SET_EGRESS], *ingress = server->sets[SET_INGRESS];
     VEC_EACH(to, server->link->addresses) {
-        struct peer_tables out = {0}, in = {0};
+        struct ruled_lists out = {0}, in = {0};
         if (egress)
             out = rule_set_find(egress, server->record.policy.address_identities[address_rank(to)],
                                 to);
@@ -51,11 +51,9 @@ bool endpoints_may_talk(const struct endpoint *a, const struct endpoint *b)
 
 static bool may_ask(const struct rule_set *egress, const struct ip *resolver)
 {
-    struct peer_tables tables = rule_set_find(egress, IDENTITY_NONE, resolver);
-    for (size_t i = 0; i < ARRAY_SIZE(tables.items); i++)
-        if (tables.items[i] && ports_contain(&tables.items[i]->ports, IPPROTO_UDP, DNS_PORT))
-            return true;
-    return false;
+    const uint32_t dns = PORT_SPAN(IPPROTO_UDP, DNS_PORT, DNS_PORT).first;
+    struct ruled_lists tables = rule_set_find(egress, IDENTITY_NONE, resolver);
+    return ruled_lists_next_allowed(&tables, dns) == dns;
 }
 
 bool endpoint_may_not_forward(const struct endpoint *endpoint)

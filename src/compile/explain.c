@@ -11,27 +11,34 @@ static void explain_policy(struct judge *judge, const struct verdict *verdict,
     const char *way = direction_name(direction);
     const char *namespace = subject->namespace, *name = subject->name;
     const struct rights *rights = judge_rights(judge, subject);
-    const struct clause *clause = &verdict->allowed_by[direction];
+    const struct clause *clause = &verdict->decided_by[direction];
+    const struct clause *passer = &verdict->passed_by[direction];
     if (subject->unprotected)
         SAY(reasons, "%s/%s is not fully protected: %s", namespace, name, subject->unprotected);
+    if (passer->object) {
+        AUTO_FREE char *title = object_title(passer->object);
+        SAY(reasons, "%s: %s passes it on (%s:%u)", way, title, passer->object->file,
+            passer->rule->line);
+    }
+    if (clause->object) {
+        AUTO_FREE char *title = object_title(clause->object);
+        SAY(reasons, "%s: %s %s it (%s:%u)", way, title,
+            clause_denies(clause) ? "denies" : "allows", clause->object->file, clause->rule->line);
+        return;
+    }
     if (!rights->isolated[direction]) {
         SAY(reasons, "%s: %s/%s is %s", way, namespace, name,
             rights->unmanaged ? "unmanaged" : "open, as no policy isolates it");
         return;
     }
-    if (clause->object) {
-        AUTO_FREE char *title = object_title(clause->object);
-        SAY(reasons, "%s: %s allows it (%s:%u)", way, title, clause->object->file,
-            clause->rule->line);
-        return;
-    }
-    VEC_EACH(object, rights->policies[direction]) {
+    const object_refs *isolating = &rights->policies[direction][TIER_NAMESPACE];
+    VEC_EACH(object, *isolating) {
         AUTO_FREE char *title = object_title(*object);
         SAY(reasons, "%s: %s isolates %s/%s, and has no rule for it (%s:%u)", way, title, namespace,
             name, (*object)->file, (*object)->line);
     }
-    if (!rights->policies[direction].count)
-        SAY(reasons, "%s: strict mode closes %s/%s, as no policy selects it", way, namespace, name);
+    if (!isolating->count)
+        SAY(reasons, "%s: strict mode closes %s/%s, as no policy allows it", way, namespace, name);
 }
 
 static void explain_host_guard(enum host_guard guard, string_list *reasons)
@@ -114,24 +121,31 @@ bool explain(const struct world *world, struct explain_end from, struct explain_
     return allowed;
 }
 
-const struct object *nearest_policy(const object_refs *policies)
+const struct object *nearest_policy(const struct rights *rights, enum direction direction)
 {
+    const object_refs *policies = &rights->policies[direction][TIER_NAMESPACE];
     VEC_EACH(policy, *policies)
         if ((*policy)->policy.subject.pods.count)
             return *policy;
     return policies->count ? policies->items[0] : NULL;
 }
 
-void explain_isolation(const struct world *world, const struct workload *workload,
-                       enum direction direction, struct buffer *out)
+void explain_refusal(const struct world *world, const struct workload *workload,
+                     enum direction direction, const struct clause *decider, struct buffer *out)
 {
+    if (clause_denies(decider)) {
+        AUTO_FREE char *title = object_title(decider->object);
+        buffer_printf(out, " (denied by %s at %s:%u)", title, decider->object->file,
+                      decider->rule->line);
+        return;
+    }
     AUTO(rights_free) struct rights rights = rights_of(world, workload);
-    uint32_t count = rights.policies[direction].count;
+    uint32_t count = rights.policies[direction][TIER_NAMESPACE].count;
     if (!count) {
         buffer_text(out, rights.isolated[direction] ? " (strict mode closes it)" : "");
         return;
     }
-    const struct object *first = nearest_policy(&rights.policies[direction]);
+    const struct object *first = nearest_policy(&rights, direction);
     AUTO_FREE char *title = object_title(first);
     buffer_printf(out, " (isolated by %s at %s:%u", title, first->file, first->line);
     if (count > 1)

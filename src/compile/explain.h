@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "compile/clauses.h"
 #include "compile/rights.h"
 
 // A workload, an address, or both.
@@ -15,7 +16,7 @@ bool explain(const struct world *world, struct explain_end from, struct explain_
              uint8_t protocol, uint16_t port, string_list *reasons);
 // Of the policies that isolate a workload, the one to which a rule for it would be added: its own
 // rather than its namespace's. NULL if there are none.
-const struct object *nearest_policy(const object_refs *policies);
-// Adds, in brackets, what isolates the workload in that direction.
-void explain_isolation(const struct world *world, const struct workload *workload,
-                       enum direction direction, struct buffer *out);
+const struct object *nearest_policy(const struct rights *rights, enum direction direction);
+// Adds, in brackets, the verdict's clause if that denies, or else what isolates the workload.
+void explain_refusal(const struct world *world, const struct workload *workload,
+                     enum direction direction, const struct clause *decider, struct buffer *out);

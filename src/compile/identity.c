@@ -39,6 +39,7 @@ uint64_t identity_get(struct identities *identities, const struct world *world,
     SHA256Init(&digest);
     add_labels(&digest, world_namespace_labels(world, workload->namespace));
     add_labels(&digest, &workload->labels);
+    add_number(&digest, workload_is_on_host(workload));
     add_number(&digest, workload->named_ports.count);
     VEC_EACH(named, workload->named_ports) {
         add_text(&digest, named->name);

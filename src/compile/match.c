@@ -17,8 +17,7 @@ bool peer_matches(const struct world *world, const struct peer *peer,
 {
     if (peer->is_block)
         return address && block_matches(peer, address);
-    return workload &&
-           world_subject_matches(world, &peer->subject, workload->namespace, &workload->labels);
+    return workload && world_subject_matches(world, &peer->subject, workload);
 }
 
 bool peer_names_one_address(const struct peer *peer)
@@ -36,7 +35,8 @@ bool peer_names_group(const struct peer *peer)
 
 static bool is_named_by(const struct named_port *named, const struct rule_port *port)
 {
-    return named->protocol == port->protocol && text_equal(named->name, port->name);
+    return (!port->protocol || named->protocol == port->protocol) &&
+           text_equal(named->name, port->name);
 }
 
 static void add_named_port(const struct rule_port *port, const struct workload *destination,
@@ -76,9 +76,9 @@ bool rule_port_matches(const struct rule_port *port, const struct workload *dest
 {
     if (!port->name)
         return port->protocol == protocol && port->first <= number && number <= port->last;
-    if (destination && port->protocol == protocol)
+    if (destination)
         VEC_EACH(named, destination->named_ports)
-            if (is_named_by(named, port) && named->port == number)
+            if (named->protocol == protocol && named->port == number && is_named_by(named, port))
                 return true;
     return false;
 }

@@ -2,9 +2,11 @@
 
 #define RESULT_BITS 14
 
+typedef port_set operation(const port_set *a, const port_set *b);
+
 struct known_result {
     ports_id a, b, result;
-    bool is_sum;
+    operation *operate;
 };
 
 // Takes a normalised set over.
@@ -62,13 +64,13 @@ static port_set sum_of(const port_set *a, const port_set *b)
     return sum;
 }
 
-static ports_id combine(struct port_pool *pool, ports_id a, ports_id b, bool is_sum)
+static ports_id combine(struct port_pool *pool, ports_id a, ports_id b, operation *operate)
 {
-    uint64_t hash = ((uint64_t)a << 32 | b << 1 | is_sum) * 0x9e3779b97f4a7c15;
+    uint64_t hash = (((uint64_t)a << 32 | b) ^ (uintptr_t)operate) * 0x9e3779b97f4a7c15;
     struct known_result *known = &pool->results[hash >> (64 - RESULT_BITS)];
-    if (known->a != a || known->b != b || known->is_sum != is_sum) {
-        port_set set = (is_sum ? sum_of : ports_common)(&pool->sets.items[a], &pool->sets.items[b]);
-        *known = (struct known_result){a, b, intern(pool, set), is_sum};
+    if (known->a != a || known->b != b || known->operate != operate) {
+        port_set set = operate(&pool->sets.items[a], &pool->sets.items[b]);
+        *known = (struct known_result){a, b, intern(pool, set), operate};
     }
     return known->result;
 }
@@ -77,12 +79,19 @@ ports_id port_pool_either(struct port_pool *pool, ports_id a, ports_id b)
 {
     if (a == b || a == ALL_PORTS || b == NO_PORTS)
         return a;
-    return a == NO_PORTS || b == ALL_PORTS ? b : combine(pool, a, b, true);
+    return a == NO_PORTS || b == ALL_PORTS ? b : combine(pool, a, b, sum_of);
 }
 
 ports_id port_pool_both(struct port_pool *pool, ports_id a, ports_id b)
 {
     if (a == b || a == NO_PORTS || b == ALL_PORTS)
         return a;
-    return a == ALL_PORTS || b == NO_PORTS ? b : combine(pool, a, b, false);
+    return a == ALL_PORTS || b == NO_PORTS ? b : combine(pool, a, b, ports_common);
+}
+
+ports_id port_pool_without(struct port_pool *pool, ports_id a, ports_id b)
+{
+    if (a == b || b == ALL_PORTS)
+        return NO_PORTS;
+    return a == NO_PORTS || b == NO_PORTS ? a : combine(pool, a, b, ports_without);
 }

@@ -22,3 +22,4 @@ void port_pool_free(struct port_pool *pool);
 ports_id port_pool_take(struct port_pool *pool, port_set *set);
 ports_id port_pool_either(struct port_pool *pool, ports_id a, ports_id b);
 ports_id port_pool_both(struct port_pool *pool, ports_id a, ports_id b);
+ports_id port_pool_without(struct port_pool *pool, ports_id a, ports_id b);

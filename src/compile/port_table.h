@@ -1,13 +1,13 @@
-// Port sets in the kernel. Equal sets share one table.
+// Ports and their rulings in the kernel. Equal lists share one table.
 #pragma once
 
 #include "base/table.h"
 #include "compile/rule_writer.h"
-#include "model/ports.h"
+#include "compile/ruled_ports.h"
 
 struct port_table {
     uint32_t id, references;
-    port_set ports; // borrowed from the key of `by_ports`
+    ruled_ports ports; // borrowed from the key of `by_ports`
 };
 
 struct port_tables {
@@ -16,8 +16,8 @@ struct port_tables {
     struct rule_writer *writer;
 };
 
-// Normalises `ports`, and returns a reference to their table; NULL if there are none.
-struct port_table *port_table_get(struct port_tables *tables, port_set *ports);
+// Empties `ports`, and returns a reference to their table; NULL if there are none.
+struct port_table *port_table_get(struct port_tables *tables, ruled_ports *ports);
 // `table` may be NULL.
 void port_table_release(struct port_tables *tables, struct port_table *table);
 

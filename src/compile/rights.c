@@ -39,6 +39,20 @@ static void add_grant(struct rights *rights, const struct object *object)
     rights->dhcp_server |= grant->dhcp == DHCP_SERVER;
 }
 
+static void add_policy(struct rights *rights, const struct object *object)
+{
+    const struct policy *policy = &object->policy;
+    for (int direction = 0; direction < DIRECTION_COUNT; direction++)
+        if (policy->isolates[direction] || policy->rules[direction].count)
+            VEC_PUSH(rights->policies[direction][policy->tier], object);
+}
+
+static int policy_order(const void *left, const void *right)
+{
+    const struct object *a = *(const void *const *)left, *b = *(const void *const *)right;
+    return (int)a->policy.priority - (int)b->policy.priority ?: strcmp(a->name, b->name);
+}
+
 struct rights rights_of(const struct world *world, const struct workload *workload)
 {
     struct rights rights = {.unmanaged = workload->unmanaged};
@@ -55,22 +69,36 @@ struct rights rights_of(const struct world *world, const struct workload *worklo
     if (rights.unmanaged)
         return rights;
 
-    VEC_EACH(object, world->objects) {
-        if ((*object)->kind != KIND_NETWORK_POLICY || !world_selects(world, *object, workload))
-            continue;
-        for (int direction = 0; direction < DIRECTION_COUNT; direction++)
-            if ((*object)->policy.isolates[direction])
-                VEC_PUSH(rights.policies[direction], *object);
+    VEC_EACH(object, world->objects)
+        if (object_is_policy(*object) && world_selects(world, *object, workload))
+            add_policy(&rights, *object);
+    for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
+        object_refs *tiers = rights.policies[direction];
+        rights.isolated[direction] = tiers[TIER_NAMESPACE].count || world->mode == MODE_STRICT;
+        if (tiers[TIER_NAMESPACE].count)
+            VEC_FREE(tiers[TIER_BASELINE]);
+        VEC_SORT(tiers[TIER_ADMIN], policy_order);
+        VEC_SORT(tiers[TIER_BASELINE], policy_order);
     }
-    for (int direction = 0; direction < DIRECTION_COUNT; direction++)
-        rights.isolated[direction] = rights.policies[direction].count || world->mode == MODE_STRICT;
     return rights;
+}
+
+bool rights_have_tiers(const struct rights *rights, enum direction direction)
+{
+    return rights->policies[direction][TIER_ADMIN].count ||
+           rights->policies[direction][TIER_BASELINE].count;
+}
+
+bool rights_restrict(const struct rights *rights, enum direction direction)
+{
+    return rights->isolated[direction] || rights_have_tiers(rights, direction);
 }
 
 void rights_free(struct rights *rights)
 {
     for (int direction = 0; direction < DIRECTION_COUNT; direction++)
-        VEC_FREE(rights->policies[direction]);
+        for (int tier = 0; tier < TIER_COUNT; tier++)
+            VEC_FREE(rights->policies[direction][tier]);
     VEC_FREE(rights->grants);
     VEC_FREE(rights->host_ports);
 }

@@ -8,8 +8,10 @@
 typedef VEC(const struct object *) object_refs;
 
 struct rights {
-    object_refs policies[DIRECTION_COUNT]; // those that isolate it in that direction
-    bool isolated[DIRECTION_COUNT];        // by a policy, or by strict mode
+    // Those that have a say in that direction, in order. A NetworkPolicy leaves the Baseline none.
+    object_refs policies[DIRECTION_COUNT][TIER_COUNT];
+    // What no rule decides is refused, because of a NetworkPolicy or of strict mode.
+    bool isolated[DIRECTION_COUNT];
     object_refs grants;
     port_set host_ports; // open on every address of the host
     bool any_source_mac, cloud_metadata, router_advertisements, unmanaged;
@@ -17,6 +19,10 @@ struct rights {
 };
 
 struct rights rights_of(const struct world *world, const struct workload *workload);
+// Whether a ClusterNetworkPolicy has a say.
+bool rights_have_tiers(const struct rights *rights, enum direction direction);
+// False if it is open in that direction, whoever the peer.
+bool rights_restrict(const struct rights *rights, enum direction direction);
 void rights_free(struct rights *rights);
 // A running or coming host-network container that could read others' traffic and may not, or NULL.
 const struct workload *find_capturer(const struct world *world);

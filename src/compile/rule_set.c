@@ -11,13 +11,18 @@ static void key_add(source_key *key, const void *data, size_t size)
         VEC_PUSH(*key, ((const uint8_t *)data)[i]);
 }
 
+static void key_add_objects(source_key *key, const object_refs *objects)
+{
+    key_add(key, &objects->count, sizeof(objects->count));
+    VEC_EACH(object, *objects)
+        key_add(key, &(*object)->serial, sizeof((*object)->serial));
+}
+
 static source_key key_of(enum link_set kind, const object_refs *objects)
 {
     source_key key = {0};
     key_add(&key, &kind, sizeof(kind));
-    key_add(&key, &objects->count, sizeof(objects->count));
-    VEC_EACH(object, *objects)
-        key_add(&key, &(*object)->serial, sizeof((*object)->serial));
+    key_add_objects(&key, objects);
     return key;
 }
 
@@ -37,7 +42,7 @@ static bool find_set(struct rule_sets *sets, source_key key, struct rule_set **s
 }
 
 static void add_peer(struct rule_sets *sets, struct rule_set *set, uint64_t identity,
-                     port_set *ports)
+                     ruled_ports *ports)
 {
     struct port_table *table = port_table_get(&sets->tables, ports);
     if (!table)
@@ -61,25 +66,33 @@ static bool is_whole_version(const struct peer *peer)
            peer->block.length == (ip_is_v4(&peer->block.base) ? IP_V4_PREFIX_BITS : 0);
 }
 
-// The part of a set that no workload's labels affect.
-static void add_addresses(struct rule_sets *sets, struct rule_set *set, const object_refs *policies,
-                          enum direction direction, const struct workload *destination)
+static void add_ruled_ports(ruled_ports *list, const struct ranked_rule *ranked,
+                            const struct workload *destination)
 {
-    port_set any_v4 = {0}, any_v6 = {0};
-    clause_list clauses = {0};
-    VEC_EACH(object, *policies)
-        VEC_EACH(rule, (*object)->policy.rules[direction]) {
-            if (!rule->peers.count) {
-                rule_add_ports(rule, destination, &any_v4);
-                rule_add_ports(rule, destination, &any_v6);
-            }
-            VEC_EACH(peer, rule->peers) {
-                if (peer->is_block && is_whole_version(peer))
-                    rule_add_ports(rule, destination, peer->block.length ? &any_v4 : &any_v6);
-                else if (peer->is_block)
-                    clauses_add(&clauses, rule, peer);
-            }
+    port_set ports = {0};
+    rule_add_ports(ranked->rule, destination, &ports);
+    ruled_ports_take(list, &ports, ranked->ruling);
+    VEC_FREE(ports);
+}
+
+// The part of a set that no workload's labels affect.
+static void add_addresses(struct rule_sets *sets, struct rule_set *set, const ranked_rules *rules,
+                          const struct workload *destination)
+{
+    ruled_ports any_v4 = {0}, any_v6 = {0};
+    block_clauses clauses = {0};
+    VEC_EACH(ranked, *rules) {
+        if (!ranked->rule->peers.count) {
+            add_ruled_ports(&any_v4, ranked, destination);
+            add_ruled_ports(&any_v6, ranked, destination);
         }
+        VEC_EACH(peer, ranked->rule->peers) {
+            if (peer->is_block && is_whole_version(peer))
+                add_ruled_ports(peer->block.length ? &any_v4 : &any_v6, ranked, destination);
+            else if (peer->is_block)
+                clauses_add(&clauses, *ranked, peer);
+        }
+    }
     add_peer(sets, set, IDENTITY_ANY_V4, &any_v4);
     add_peer(sets, set, IDENTITY_ANY_V6, &any_v6);
     set->prefixes = blocks_flatten(&clauses, destination, &sets->tables);
@@ -102,7 +115,9 @@ static bool depends_on_identity(const struct rule *rule, enum direction directio
 static bool rule_takes_identity(const struct world *world, const struct rule *rule,
                                 enum direction direction, const struct identity *identity)
 {
-    const struct ip *address = direction == EGRESS ? identity->address : NULL;
+    const struct ip *address = direction == EGRESS && identity->address && rule_has_named_port(rule)
+                                   ? identity->address
+                                   : NULL;
     VEC_EACH(peer, rule->peers)
         if (peer_matches(world, peer, identity->workload, address))
             return true;
@@ -110,23 +125,22 @@ static bool rule_takes_identity(const struct world *world, const struct rule *ru
 }
 
 static void add_identities(struct rule_sets *sets, struct rule_set *set, const struct world *world,
-                           const object_refs *policies, enum direction direction,
+                           const ranked_rules *all, enum direction direction,
                            const struct workload *subject)
 {
-    VEC(const struct rule *) rules = {0};
-    VEC_EACH(object, *policies)
-        VEC_EACH(rule, (*object)->policy.rules[direction])
-            if (depends_on_identity(rule, direction))
-                VEC_PUSH(rules, rule);
-    port_set ports = {0};
+    ranked_rules rules = {0};
+    VEC_EACH(ranked, *all)
+        if (depends_on_identity(ranked->rule, direction))
+            VEC_PUSH(rules, *ranked);
+    ruled_ports ports = {0};
     TABLE_EACH(entry, &sets->identities.by_id) {
         const struct identity *identity = entry->value;
         if (identity->sequence <= set->known_sequence || identity->round != sets->round)
             continue;
-        ports.count = 0;
-        VEC_EACH(rule, rules)
-            if (rule_takes_identity(world, *rule, direction, identity))
-                rule_add_ports(*rule, direction == INGRESS ? subject : identity->workload, &ports);
+        VEC_EACH(ranked, rules)
+            if (rule_takes_identity(world, ranked->rule, direction, identity))
+                add_ruled_ports(&ports, ranked,
+                                direction == INGRESS ? subject : identity->workload);
         add_peer(sets, set, identity->id, &ports);
     }
     set->known_sequence = sets->identities.last_sequence;
@@ -138,10 +152,13 @@ const struct rule_set *policy_set(struct rule_sets *sets, const struct world *wo
                                   const struct workload *subject, const struct rights *rights,
                                   enum direction direction)
 {
-    if (!rights->isolated[direction])
+    if (!rights_restrict(rights, direction))
         return NULL;
-    const object_refs *policies = &rights->policies[direction];
-    source_key key = key_of(direction == INGRESS ? SET_INGRESS : SET_EGRESS, policies);
+    const object_refs *tiers = rights->policies[direction];
+    source_key key = key_of(direction == INGRESS ? SET_INGRESS : SET_EGRESS, &tiers[TIER_ADMIN]);
+    key_add_objects(&key, &tiers[TIER_NAMESPACE]);
+    key_add_objects(&key, &tiers[TIER_BASELINE]);
+    key_add(&key, &rights->isolated[direction], sizeof(bool));
     if (direction == INGRESS)
         VEC_EACH(named, subject->named_ports) {
             key_add(&key, named->name, strlen(named->name) + 1);
@@ -149,21 +166,35 @@ const struct rule_set *policy_set(struct rule_sets *sets, const struct world *wo
             key_add(&key, &named->port, sizeof(named->port));
         }
     struct rule_set *set = NULL;
-    if (find_set(sets, key, &set))
-        add_addresses(sets, set, policies, direction, direction == INGRESS ? subject : NULL);
-    if (set->known_sequence < sets->identities.last_sequence)
-        add_identities(sets, set, world, policies, direction, subject);
+    bool is_new = find_set(sets, key, &set);
+    if (!is_new && set->known_sequence == sets->identities.last_sequence)
+        return set;
+    ranked_rules rules = rank_rules(rights, direction);
+    if (is_new)
+        add_addresses(sets, set, &rules, direction == INGRESS ? subject : NULL);
+    add_identities(sets, set, world, &rules, direction, subject);
+    VEC_FREE(rules);
     return set;
 }
 
 static void add_resolver(struct rule_sets *sets, struct rule_set *set, const struct ip *address)
 {
-    port_set ports = {0};
-    VEC_PUSH(ports, PORT_SPAN(IPPROTO_TCP, DNS_PORT, DNS_PORT));
-    VEC_PUSH(ports, PORT_SPAN(IPPROTO_UDP, DNS_PORT, DNS_PORT));
+    ruled_ports ports = {0};
+    VEC_PUSH(ports, (struct ruled_span){PORT_SPAN(IPPROTO_TCP, DNS_PORT, DNS_PORT), FINAL_ACCEPT});
+    VEC_PUSH(ports, (struct ruled_span){PORT_SPAN(IPPROTO_UDP, DNS_PORT, DNS_PORT), FINAL_ACCEPT});
     struct prefix prefix = {{*address, IP_BITS}, NO_PARENT, port_table_get(&sets->tables, &ports)};
     VEC_PUSH(set->prefixes, prefix);
     write_prefix(sets, set, &prefix);
+    VEC_FREE(ports);
+}
+
+static void add_host_ports(struct rule_sets *sets, struct rule_set *set, uint64_t anyone,
+                           const port_set *open)
+{
+    ruled_ports ports = {0};
+    VEC_EACH(span, *open)
+        VEC_PUSH(ports, (struct ruled_span){*span, FINAL_ACCEPT});
+    add_peer(sets, set, anyone, &ports);
     VEC_FREE(ports);
 }
 
@@ -176,9 +207,8 @@ const struct rule_set *host_set(struct rule_sets *sets, const struct workload *w
         key_add(&key, &resolver->address, sizeof(resolver->address));
     struct rule_set *set = NULL;
     if (find_set(sets, key, &set)) {
-        port_set ports = rights->host_ports;
-        add_peer(sets, set, IDENTITY_ANY_V4, &ports);
-        add_peer(sets, set, IDENTITY_ANY_V6, &ports);
+        add_host_ports(sets, set, IDENTITY_ANY_V4, &rights->host_ports);
+        add_host_ports(sets, set, IDENTITY_ANY_V6, &rights->host_ports);
         VEC_EACH(resolver, workload->resolvers)
             add_resolver(sets, set, &resolver->address);
     }
@@ -258,13 +288,18 @@ void rule_sets_undo(struct rule_sets *sets, uint32_t first_set, uint64_t last_se
     }
 }
 
-struct peer_tables rule_set_find(const struct rule_set *set, uint64_t identity,
+static const ruled_ports *ports_of(const struct port_table *table)
+{
+    return table ? &table->ports : NULL;
+}
+
+struct ruled_lists rule_set_find(const struct rule_set *set, uint64_t identity,
                                  const struct ip *address)
 {
     uint64_t anyone = ip_is_v4(address) ? IDENTITY_ANY_V4 : IDENTITY_ANY_V6;
-    return (struct peer_tables){{
-        table_get(&set->peers, &identity, sizeof(identity)),
-        table_get(&set->peers, &anyone, sizeof(anyone)),
-        prefixes_find(&set->prefixes, address),
+    return (struct ruled_lists){{
+        ports_of(table_get(&set->peers, &identity, sizeof(identity))),
+        ports_of(table_get(&set->peers, &anyone, sizeof(anyone))),
+        ports_of(prefixes_find(&set->prefixes, address)),
     }};
 }

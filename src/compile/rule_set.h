@@ -37,9 +37,6 @@ void rule_sets_sweep(struct rule_sets *sets);
 // Forgets the sets from that id on, and the identities after that one, as they may be half written.
 void rule_sets_undo(struct rule_sets *sets, uint32_t first_set, uint64_t last_sequence);
 
-// What the kernel would consult for a peer. Entries may be NULL.
-struct peer_tables {
-    const struct port_table *items[3];
-};
-struct peer_tables rule_set_find(const struct rule_set *set, uint64_t identity,
+// What the kernel would consult for a peer.
+struct ruled_lists rule_set_find(const struct rule_set *set, uint64_t identity,
                                  const struct ip *address);

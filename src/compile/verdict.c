@@ -47,9 +47,10 @@ static const struct judged_workload *work_out(struct judge *judge, const struct 
     judged = NEW(struct judged_workload);
     judged->rights = rights_of(judge->world, workload);
     for (int direction = 0; direction < DIRECTION_COUNT; direction++)
-        VEC_EACH(policy, judged->rights.policies[direction])
-            if ((*policy)->policy.rules[direction].count)
-                VEC_PUSH(judged->indexes[direction], index_of(judge, *policy, direction));
+        for (int tier = 0; tier < TIER_COUNT; tier++)
+            VEC_EACH(policy, judged->rights.policies[direction][tier])
+                if ((*policy)->policy.rules[direction].count)
+                    VEC_PUSH(judged->indexes[direction], index_of(judge, *policy, direction));
     table_put(&judge->subjects, &key, sizeof(key), judged);
     return judged;
 }
@@ -84,20 +85,39 @@ struct hearing {
     const struct connection *connection;
     const struct clause_listener *listener;
     struct verdict verdict;
+    struct clause firsts[DIRECTION_COUNT][TIER_COUNT]; // that fit
     bool is_named_by_rule; // an egress rule has both its one address and its port's number
 };
 
 static void note_fit(struct hearing *hearing, enum direction direction, const struct clause *clause,
                      const struct rule_port *port)
 {
-    struct clause *first = &hearing->verdict.allowed_by[direction];
+    struct clause *first = &hearing->firsts[direction][clause->object->policy.tier];
     if (!first->object || (first->object == clause->object && clause->rule < first->rule))
         *first = *clause;
+    if (clause->rule->action != ACTION_ACCEPT)
+        return;
     if (direction == EGRESS && clause->peer && peer_names_one_address(clause->peer) && port &&
         rule_port_is_numbered(port))
         hearing->is_named_by_rule = true;
     if (hearing->listener)
         hearing->listener->fits(hearing->listener->context, direction, clause, port);
+}
+
+static void decide(struct verdict *verdict, enum direction direction,
+                   const struct clause firsts[TIER_COUNT], bool is_isolated)
+{
+    verdict->refuses[direction] = is_isolated;
+    for (const struct clause *first = firsts; first < firsts + TIER_COUNT; first++) {
+        if (!first->object)
+            continue;
+        if (first->rule->action != ACTION_PASS) {
+            verdict->decided_by[direction] = *first;
+            verdict->refuses[direction] = first->rule->action == ACTION_DENY;
+            return;
+        }
+        verdict->passed_by[direction] = *first;
+    }
 }
 
 static void hear_policy(struct hearing *hearing, enum direction direction)
@@ -106,7 +126,8 @@ static void hear_policy(struct hearing *hearing, enum direction direction)
     const struct workload *subject =
         (direction == INGRESS ? &connection->to : &connection->from)->workload;
     const struct connection_end *other = direction == INGRESS ? &connection->from : &connection->to;
-    if (!subject || !judge_rights(hearing->judge, subject)->isolated[direction])
+    const struct rights *rights = subject ? judge_rights(hearing->judge, subject) : NULL;
+    if (!rights || !rights_restrict(rights, direction))
         return;
     const clause_list *clauses = judge_clauses(hearing->judge, subject, direction, other);
     VEC_EACH(clause, *clauses) {
@@ -117,12 +138,7 @@ static void hear_policy(struct hearing *hearing, enum direction direction)
                                   connection->port))
                 note_fit(hearing, direction, clause, port);
     }
-    hearing->verdict.refuses[direction] = !hearing->verdict.allowed_by[direction].object;
-}
-
-bool workload_is_on_host(const struct workload *workload)
-{
-    return workload->links.count && workload->links.items[0]->kind == HOST_LINK;
+    decide(&hearing->verdict, direction, hearing->firsts[direction], rights->isolated[direction]);
 }
 
 static bool is_to_own_resolver(const struct connection *connection)

@@ -38,10 +38,12 @@ struct verdict {
     enum refusal_reason refusal;
     enum host_guard host_guard;
     bool refuses[DIRECTION_COUNT];
-    struct clause allowed_by[DIRECTION_COUNT]; // the first that does; zeroed if none
+    struct clause decided_by[DIRECTION_COUNT]; // the first to accept or deny; zeroed if none
+    struct clause passed_by[DIRECTION_COUNT];  // the last to pass it on; likewise
 };
 
-// Told of every port of every clause that fits. `port` is NULL for a rule without ports.
+// Told of every port of every clause that fits and accepts. `port` is NULL for a rule without
+// ports.
 struct clause_listener {
     void (*fits)(void *context, enum direction direction, const struct clause *clause,
                  const struct rule_port *port);
@@ -50,7 +52,8 @@ struct clause_listener {
 
 void judge_free(struct judge *judge);
 const struct rights *judge_rights(struct judge *judge, const struct workload *workload);
-// Those of the subject's policies that match the other end, on any port. Valid until the next call.
+// Those of the subject's policies that match the other end, on any port, in the order of
+// the policies. Valid until the next call.
 const clause_list *judge_clauses(struct judge *judge, const struct workload *subject,
                                  enum direction direction, const struct connection_end *other);
 // `listener` may be NULL.
@@ -60,6 +63,5 @@ struct verdict judge_connection(struct judge *judge, const struct connection *co
 enum host_guard host_guard_without_policy(const struct inventory *inventory,
                                           const struct connection *connection);
 
-bool workload_is_on_host(const struct workload *workload);
 // Gives an end that has only a workload the address that it would use, if it has any.
 void connection_choose_addresses(struct connection *connection);

@@ -31,19 +31,37 @@ static void add_engine_problems(const struct inventory *inventory, bool caught_u
         VEC_PUSH(*problems, xstrdup("the engine's containers have not been listed yet"));
 }
 
-// A Grant that misses a workload leaves it guarded, so only a policy that does is a problem.
+static bool a_denial_misses(const struct world *world, const struct policy *policy,
+                            const struct workload *workload)
+{
+    for (int direction = 0; direction < DIRECTION_COUNT; direction++)
+        VEC_EACH(rule, policy->rules[direction])
+            VEC_EACH(peer, rule->peers)
+                if (rule->action == ACTION_DENY && !peer->is_block &&
+                    selection_needs_ignored_label(world, &peer->subject, workload))
+                    return true;
+    return false;
+}
+
+// A Grant or an allowing rule that misses a workload leaves it closed, so neither is a problem.
 static void add_missed_policies(const struct world *world, const struct workload *workload,
                                 string_list *problems)
 {
-    VEC_EACH(object, world->objects) {
-        if ((*object)->kind != KIND_NETWORK_POLICY ||
-            !selection_needs_ignored_label(world, *object, workload))
+    VEC_EACH(each, world->objects) {
+        const struct object *object = *each;
+        if (!object_is_policy(object))
             continue;
-        AUTO_FREE char *title = object_title(*object);
+        bool misses_subject =
+            selection_needs_ignored_label(world, &object->policy.subject, workload);
+        if (!misses_subject && (object->kind != KIND_CLUSTER_POLICY ||
+                                !a_denial_misses(world, &object->policy, workload)))
+            continue;
+        AUTO_FREE char *title = object_title(object);
         VEC_PUSH(*problems,
-                 xasprintf("%s does not select %s/%s, which matches only by a label of its image "
+                 xasprintf("%s does not %s %s/%s, which matches only by a label of its image "
                            "or of a container that shares its network; set the label on %s itself",
-                           title, workload->namespace, workload->name, workload->name));
+                           title, misses_subject ? "select" : "deny", workload->namespace,
+                           workload->name, workload->name));
     }
 }
 

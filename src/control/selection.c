@@ -29,8 +29,9 @@ static bool namespace_could_match(const struct world *world, const struct subjec
     const char *claimed = claimed_namespace(workload);
     if (claimed && subject->namespace && text_equal(claimed, subject->namespace))
         return true;
-    struct subject any_pod = {.namespace = subject->namespace, .namespaces = subject->namespaces};
-    return world_subject_matches(world, &any_pod, workload->namespace, &workload->labels);
+    struct subject any_pod = *subject;
+    any_pod.pods = (selector){0};
+    return world_subject_matches(world, &any_pod, workload);
 }
 
 // One requirement at a time, since a sharer's label may have the same key as one of the owner's.
@@ -46,13 +47,12 @@ static bool labels_could_match(const selector *pods, const struct workload *work
     return true;
 }
 
-bool selection_needs_ignored_label(const struct world *world, const struct object *object,
+bool selection_needs_ignored_label(const struct world *world, const struct subject *subject,
                                    const struct workload *workload)
 {
-    const struct subject *subject = object_subject(object);
-    return subject && workload->ignored_labels.count &&
-           namespace_could_match(world, subject, workload) &&
-           labels_could_match(&subject->pods, workload) && !world_selects(world, object, workload);
+    return workload->ignored_labels.count && namespace_could_match(world, subject, workload) &&
+           labels_could_match(&subject->pods, workload) &&
+           !world_subject_matches(world, subject, workload);
 }
 
 static void append(char **list, const char *item)
@@ -61,15 +61,17 @@ static void append(char **list, const char *item)
     *list = before ? xasprintf("%s, %s", before, item) : xstrdup(item);
 }
 
-static char *hint_at_namespaces(const struct world *world, const selector *pods)
+static char *hint_at_namespaces(const struct world *world, const struct subject *subject)
 {
+    struct subject anywhere = {.pods = subject->pods,
+                               .skips_host_network = subject->skips_host_network};
     AUTO_FREE char *names = NULL;
     const char *previous = NULL;
     unsigned count = 0;
     VEC_EACH(each, world->inventory->workloads) {
         const struct workload *workload = *each;
         if ((previous && text_equal(previous, workload->namespace)) ||
-            !selector_matches(pods, &workload->labels))
+            !world_subject_matches(world, &anywhere, workload))
             continue;
         previous = workload->namespace;
         if (++count > MAX_HINTED_NAMESPACES) {
@@ -85,11 +87,11 @@ static char *hint_at_namespaces(const struct world *world, const selector *pods)
 char *selection_hint(const struct world *world, const struct object *object)
 {
     VEC_EACH(workload, world->inventory->workloads)
-        if (selection_needs_ignored_label(world, object, *workload))
+        if (selection_needs_ignored_label(world, object_subject(object), *workload))
             return xasprintf("%s/%s matches only by a label of its image or of a container that "
                              "shares its network, and those do not count",
                              (*workload)->namespace, (*workload)->name);
-    return hint_at_namespaces(world, &object_subject(object)->pods);
+    return hint_at_namespaces(world, object_subject(object));
 }
 
 static void add_new_objects(object_list *merged, struct table *titles, const object_list *objects)

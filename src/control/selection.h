@@ -4,8 +4,8 @@
 #include "control/control.h"
 
 unsigned selection_count(const struct world *world, const struct object *object);
-// Whether it would select the workload if only the labels that Bastion ignores counted too.
-bool selection_needs_ignored_label(const struct world *world, const struct object *object,
+// Whether it would match the workload if only the labels that Bastion ignores counted too.
+bool selection_needs_ignored_label(const struct world *world, const struct subject *subject,
                                    const struct workload *workload);
 // Where the labels of an object that selects nothing would match, or NULL. The caller frees it.
 char *selection_hint(const struct world *world, const struct object *object);

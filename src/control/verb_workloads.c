@@ -50,6 +50,7 @@ static cJSON *describe(const struct control_backend *backend, const struct workl
     row_add_labels(row, "ignoredLabels", &workload->ignored_labels);
     add_marks(row, &backend->marks->list, workload);
     add_selecting(row, "policies", KIND_NETWORK_POLICY, backend->world, workload);
+    add_selecting(row, "clusterPolicies", KIND_CLUSTER_POLICY, backend->world, workload);
     add_selecting(row, "grants", KIND_GRANT, backend->world, workload);
     return row;
 }

@@ -113,10 +113,11 @@ static void add_flow(struct builder *builder, const struct advised_flow *flow)
         graph_edge(builder->graph, from, to, is_missing ? EDGE_MISSING : EDGE_LEGITIMATE);
     add_flow_port(builder, edge, flow);
     for (enum direction direction = INGRESS; direction < DIRECTION_COUNT; direction++) {
-        const struct clause *clause = &flow->allowed_by[direction];
+        const struct clause *clause = &flow->decided_by[direction];
         const struct actor *subject = direction == INGRESS ? flow->to : flow->from;
         if (clause->object)
-            graph_cite_rule(edge, rule_number(builder, clause->object, direction, "allows",
+            graph_cite_rule(edge, rule_number(builder, clause->object, direction,
+                                              clause_denies(clause) ? "denies" : "allows",
                                               clause->rule->line));
         else if (is_missing && subject)
             cite_isolation(builder, edge, subject, direction);

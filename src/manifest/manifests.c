@@ -54,9 +54,10 @@ static void warn_of_idle_policies(struct roster *roster)
     const struct world *world = &roster->manifests->world;
     VEC_EACH(each, world->objects) {
         const struct object *object = *each;
-        if (object->kind == KIND_NETWORK_POLICY && !selects_any(world, object))
-            ROSTER_WARN(roster, "%s:%u: NetworkPolicy %s selects no workload in the namespace %s",
-                        object->file, object->line, object->name, object->namespace);
+        if (object_is_policy(object) && !selects_any(world, object))
+            ROSTER_WARN(roster, "%s:%u: %s %s selects no workload%s%s", object->file, object->line,
+                        object_kind_name(object->kind), object->name,
+                        object->namespace ? " in the namespace " : "", object->namespace ?: "");
     }
 }
 

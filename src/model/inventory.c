@@ -32,6 +32,11 @@ const char *workload_group_name(const struct workload *workload)
     return workload->service ?: workload->name;
 }
 
+bool workload_is_on_host(const struct workload *workload)
+{
+    return workload->links.count && workload->links.items[0]->kind == HOST_LINK;
+}
+
 bool workloads_share_network(const struct workload *a, const struct workload *b)
 {
     VEC_EACH(left, a->links)

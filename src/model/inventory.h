@@ -141,6 +141,7 @@ void workload_free(struct workload *workload);
 int workload_order(const void *a, const void *b);
 // The name of its service, if it is a replica of one, or else its own.
 const char *workload_group_name(const struct workload *workload);
+bool workload_is_on_host(const struct workload *workload);
 // The host's namespace reaches every network.
 bool workloads_share_network(const struct workload *a, const struct workload *b);
 // These return NULL if there is none.

@@ -57,7 +57,7 @@ void object_unref(struct object *object)
 {
     if (!object || --object->references)
         return;
-    if (object->kind == KIND_NETWORK_POLICY)
+    if (object_is_policy(object))
         policy_free(&object->policy);
     else if (object->kind == KIND_GRANT)
         grant_free(&object->grant);
@@ -77,10 +77,16 @@ void object_list_free(object_list *list)
     VEC_FREE(*list);
 }
 
+bool object_is_policy(const struct object *object)
+{
+    return object->kind == KIND_NETWORK_POLICY || object->kind == KIND_CLUSTER_POLICY;
+}
+
 const char *object_kind_name(enum object_kind kind)
 {
     static const char *const names[KIND_COUNT] = {
         [KIND_NETWORK_POLICY] = "NetworkPolicy",
+        [KIND_CLUSTER_POLICY] = "ClusterNetworkPolicy",
         [KIND_GRANT] = "Grant",
         [KIND_NAMESPACE] = "Namespace",
     };

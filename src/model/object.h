@@ -18,6 +18,7 @@ struct subject {
     char *namespace; // NULL: those that `namespaces` matches
     selector namespaces;
     selector pods;
+    bool skips_host_network;
 };
 
 struct peer {
@@ -29,22 +30,39 @@ struct peer {
 };
 
 struct rule_port {
-    uint8_t protocol;
+    uint8_t protocol;     // 0 for a name of any protocol
     uint16_t first, last; // 0 to 65535 where only the protocol is given
     char *name;           // instead of the numbers: looked up on the destination
     unsigned line;
 };
 
+enum action {
+    ACTION_ACCEPT,
+    ACTION_DENY,
+    ACTION_PASS, // skips the rest of its tier
+};
+
 struct rule {
     VEC(struct peer) peers;      // none: every peer
     VEC(struct rule_port) ports; // none: every protocol and port
+    enum action action;
     unsigned line;
+};
+
+// In the order in which they are heard.
+enum tier {
+    TIER_ADMIN,
+    TIER_NAMESPACE, // NetworkPolicy, whose rules only accept and so need no order
+    TIER_BASELINE,
+    TIER_COUNT,
 };
 
 struct policy {
     struct subject subject;
-    bool isolates[DIRECTION_COUNT];
-    VEC(struct rule) rules[DIRECTION_COUNT]; // empty for a direction that it does not isolate
+    enum tier tier;
+    unsigned priority;              // lower goes first
+    bool isolates[DIRECTION_COUNT]; // only a NetworkPolicy does, and has no rules where it doesn't
+    VEC(struct rule) rules[DIRECTION_COUNT];
 };
 
 enum dhcp_role {
@@ -65,6 +83,7 @@ struct grant {
 
 enum object_kind {
     KIND_NETWORK_POLICY,
+    KIND_CLUSTER_POLICY,
     KIND_GRANT,
     KIND_NAMESPACE,
     KIND_COUNT,
@@ -94,6 +113,8 @@ struct object *object_new(enum object_kind kind);
 struct object *object_ref(struct object *object);
 void object_unref(struct object *object);
 void object_list_free(object_list *list);
+// Whether it is of a kind that fills in `policy`.
+bool object_is_policy(const struct object *object);
 const char *object_kind_name(enum object_kind kind);
 // "NetworkPolicy shop/db" or "Grant vpn". The caller frees it.
 char *object_title(const struct object *object);

@@ -66,9 +66,19 @@ port_set ports_common(const port_set *a, const port_set *b)
     return common;
 }
 
-bool ports_are_all(const port_set *set)
+port_set ports_without(const port_set *a, const port_set *b)
 {
-    return set->count == 1 && set->items[0].first == 0 && set->items[0].last == PORT_SPAN_ALL.last;
+    port_set gaps = {0};
+    uint32_t next = 0;
+    VEC_EACH(span, *b) {
+        if (span->first > next)
+            VEC_PUSH(gaps, (struct port_span){next, span->first - 1});
+        next = span->last + 1;
+    }
+    VEC_PUSH(gaps, (struct port_span){next, UINT32_MAX});
+    port_set rest = ports_common(a, &gaps);
+    VEC_FREE(gaps);
+    return rest;
 }
 
 const char *protocol_name(uint8_t protocol)

@@ -23,7 +23,8 @@ bool ports_contain(const port_set *set, uint8_t protocol, uint16_t port);
 bool ports_overlap(const port_set *a, const port_set *b);
 // The caller frees it.
 port_set ports_common(const port_set *a, const port_set *b);
-bool ports_are_all(const port_set *set);
+// Those of `a` that `b` lacks. The caller frees it.
+port_set ports_without(const port_set *a, const port_set *b);
 
 // "TCP", "UDP", "SCTP", "ICMP" or "ICMPv6"; NULL for the others.
 const char *protocol_name(uint8_t protocol);

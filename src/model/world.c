@@ -78,30 +78,27 @@ const label_set *world_namespace_labels(const struct world *world, const char *n
 }
 
 bool world_subject_matches(const struct world *world, const struct subject *subject,
-                           const char *namespace, const label_set *labels)
+                           const struct workload *workload)
 {
-    if (subject->namespace && !text_equal(subject->namespace, namespace))
+    const char *namespace = workload->namespace;
+    if ((subject->namespace && !text_equal(subject->namespace, namespace)) ||
+        (subject->skips_host_network && workload_is_on_host(workload)))
         return false;
-    return selector_matches(&subject->pods, labels) &&
+    return selector_matches(&subject->pods, &workload->labels) &&
            (!subject->namespaces.count ||
             selector_matches(&subject->namespaces, world_namespace_labels(world, namespace)));
 }
 
 const struct subject *object_subject(const struct object *object)
 {
-    switch (object->kind) {
-    case KIND_NETWORK_POLICY:
+    if (object_is_policy(object))
         return &object->policy.subject;
-    case KIND_GRANT:
-        return &object->grant.subject;
-    default:
-        return NULL;
-    }
+    return object->kind == KIND_GRANT ? &object->grant.subject : NULL;
 }
 
 bool world_selects(const struct world *world, const struct object *object,
                    const struct workload *workload)
 {
     const struct subject *subject = object_subject(object);
-    return subject && world_subject_matches(world, subject, workload->namespace, &workload->labels);
+    return subject && world_subject_matches(world, subject, workload);
 }

@@ -31,7 +31,7 @@ void world_add_namespace(struct world *world, const char *name);
 // Of a namespace that a workload or a Namespace object names; NAMESPACE_NAME_LABEL is always set.
 const label_set *world_namespace_labels(const struct world *world, const char *namespace);
 bool world_subject_matches(const struct world *world, const struct subject *subject,
-                           const char *namespace, const label_set *labels);
+                           const struct workload *workload);
 // Whether a policy or grant applies to the workload.
 bool world_selects(const struct world *world, const struct object *object,
                    const struct workload *workload);

@@ -23,10 +23,10 @@ static const struct {
     [REFUSED_HOST] = {"host", "a service of the host; a Grant's hostPorts allows it"},
     [REFUSED_METADATA] = {"host", "the metadata address; a Grant's cloudMetadata allows it"},
     [REFUSED_INJECT] = {"inject", "it is in another's name, or went round its link's hook"},
-    [REFUSED_EGRESS] = {"policy", "no egress rule of the client allows it"},
-    [REFUSED_INGRESS] = {"policy", "no ingress rule of the server allows it"},
+    [REFUSED_EGRESS] = {"policy", "the client's egress policy refuses it"},
+    [REFUSED_INGRESS] = {"policy", "the server's ingress policy refuses it"},
     [REFUSED_OUTSIDE_NAME] =
-        {"policy", "an outside name; no egress rule allows its DNS servers on UDP port 53"},
+        {"policy", "an outside name; egress policy refuses its DNS servers on UDP port 53"},
     [REFUSED_QUARANTINE] = {"quarantine", "'bastionctl quarantine --lift' ends that"},
 };
 

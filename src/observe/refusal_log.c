@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "compile/explain.h"
+#include "compile/verdict.h"
 #include "observe/flow_text.h"
 
 #define PERIOD_SECONDS 60
@@ -41,15 +42,33 @@ static bool take_line(struct refusal_log *log, const struct tally_key *key)
     return true;
 }
 
-// Names the policies that isolate the end which refused it.
-static void add_policies(struct buffer *line, const struct world *world,
-                         const struct tally_key *key)
+static struct connection_end end_of(const struct world *world, unsigned ifindex,
+                                    const struct ip *address)
 {
-    bool is_ingress = key->reason == REFUSED_INGRESS;
+    const struct workload *workload = inventory_workload_of(world->inventory, ifindex);
+    return (struct connection_end){workload, workload ? NULL : address};
+}
+
+// Names the rule that denies it, or the policies that isolate the end which refused it.
+static void add_policies(struct buffer *line, const struct world *world,
+                         const struct tally_key *key, const struct flow_name *name)
+{
+    enum direction direction = key->reason == REFUSED_INGRESS ? INGRESS : EGRESS;
+    struct connection connection = {end_of(world, key->from_ifindex, &name->from.address),
+                                    end_of(world, key->to_ifindex, &name->to.address),
+                                    name->protocol, name->port};
     const struct workload *workload =
-        inventory_workload_of(world->inventory, is_ingress ? key->to_ifindex : key->from_ifindex);
-    if (workload)
-        explain_isolation(world, workload, is_ingress ? INGRESS : EGRESS, line);
+        (direction == INGRESS ? connection.to : connection.from).workload;
+    if (!workload)
+        return;
+    connection_choose_addresses(&connection);
+    AUTO(judge_free) struct judge judge = {world};
+    // Only a ClusterNetworkPolicy denies, and a verdict would index every rule.
+    AUTO(rights_free) struct rights rights = rights_of(world, workload);
+    struct verdict verdict = rights_have_tiers(&rights, direction)
+                                 ? judge_connection(&judge, &connection, NULL)
+                                 : (struct verdict){ALLOWED};
+    explain_refusal(world, workload, direction, &verdict.decided_by[direction], line);
 }
 
 void refusal_log_add(struct refusal_log *log, const struct world *world,
@@ -73,6 +92,6 @@ void refusal_log_add(struct refusal_log *log, const struct world *world,
     buffer_printf(&line, ", by %s: %s", refusal_word(name->reason), flow_hint(seen));
     if (name->reason == REFUSED_INGRESS || name->reason == REFUSED_EGRESS ||
         name->reason == REFUSED_OUTSIDE_NAME)
-        add_policies(&line, world, key);
+        add_policies(&line, world, key, name);
     log_info("%.*s", (int)line.size, line.bytes);
 }

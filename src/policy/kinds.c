@@ -16,6 +16,11 @@ static const struct kind kinds[KIND_COUNT] = {
                              .short_name = "netpol",
                              .namespaced = true,
                              .read = read_network_policy},
+    [KIND_CLUSTER_POLICY] = {.id = KIND_CLUSTER_POLICY,
+                             .api_version = "policy.networking.k8s.io/v1alpha2",
+                             .plural = "clusternetworkpolicies",
+                             .short_name = "cnp",
+                             .read = read_cluster_policy},
     [KIND_GRANT] = {.id = KIND_GRANT,
                     .api_version = OWN_GROUP "/v1",
                     .plural = "grants",
@@ -30,8 +35,8 @@ static const struct kind kinds[KIND_COUNT] = {
 };
 
 static const char *const unenforced_kinds[] = {
-    "ClusterNetworkPolicy", "CiliumNetworkPolicy", "VarmorPolicy",  "VarmorClusterPolicy",
-    "SecurityFunction",     "FunctionChain",       "ProcessPolicy",
+    "CiliumNetworkPolicy", "VarmorPolicy",  "VarmorClusterPolicy",
+    "SecurityFunction",    "FunctionChain", "ProcessPolicy",
 };
 
 const struct kind *kind_of(enum object_kind id)

@@ -9,7 +9,7 @@
 typedef int kind_reader(const struct origin *origin, const struct node *document,
                         struct object *object);
 
-kind_reader read_network_policy, read_grant, read_namespace;
+kind_reader read_network_policy, read_cluster_policy, read_grant, read_namespace;
 
 struct kind {
     enum object_kind id;

@@ -128,6 +128,7 @@ int read_network_policy(const struct origin *origin, const struct node *document
                         struct object *object)
 {
     struct policy *policy = &object->policy;
+    policy->tier = TIER_NAMESPACE;
     policy->subject.namespace = xstrdup(object->namespace);
     const struct node *pods = NULL, *types = NULL, *ingress = NULL, *egress = NULL;
     int err = READ_FIELDS(origin, node_member(document, "spec"), "spec", {"podSelector", &pods},

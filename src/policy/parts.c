@@ -4,7 +4,6 @@
 #include "policy/bounds.h"
 
 #define MAX_NAME_LENGTH 253
-#define MAX_PORT_NAME_LENGTH 15
 #define LETTERS "abcdefghijklmnopqrstuvwxyz"
 #define DIGITS "0123456789"
 
@@ -189,11 +188,16 @@ int read_subject(const struct origin *origin, const struct node *node, struct su
     return err ? err : read_selector(origin, pods, &subject->pods);
 }
 
+bool is_port_name(const char *text)
+{
+    return strlen(text) <= MAX_PORT_NAME_LENGTH && is_made_of(text, LETTERS DIGITS "-") &&
+           strpbrk(text, LETTERS) && has_plain_ends(text) && !strstr(text, "--");
+}
+
 static int read_port_name(const struct origin *origin, const struct node *node, char **name)
 {
     const char *text = node->text;
-    if (strlen(text) <= MAX_PORT_NAME_LENGTH && is_made_of(text, LETTERS DIGITS "-") &&
-        strpbrk(text, LETTERS) && has_plain_ends(text) && !strstr(text, "--")) {
+    if (is_port_name(text)) {
         *name = xstrdup(text);
         return 0;
     }

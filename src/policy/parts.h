@@ -4,6 +4,8 @@
 #include "model/object.h"
 #include "policy/fields.h"
 
+#define MAX_PORT_NAME_LENGTH 15
+
 // Labels and namespaces are free text on Docker, so Kubernetes' syntax for them is not enforced.
 bool is_namespace_name(const char *name);
 int read_namespace_name(const struct origin *origin, const struct node *node, const char **name);
@@ -20,5 +22,6 @@ int read_selector(const struct origin *origin, const struct node *node, selector
 int read_subject(const struct origin *origin, const struct node *node, struct subject *subject);
 // TCP, if it is absent.
 int read_protocol(const struct origin *origin, const struct node *node, uint8_t *protocol);
+bool is_port_name(const char *text);
 // A map of `protocol`, `port` and `endPort`. It allocates a name only if it succeeds.
 int read_port(const struct origin *origin, const struct node *node, struct rule_port *port);

@@ -1,10 +1,11 @@
-// Pods and NetworkPolicies as plain data, in the shape of the Kubernetes API.
+// Pods and policies as plain data, in the shape of the Kubernetes API.
 #pragma once
 
 #include "bpf/pods.h"
 
 #define NAMESPACE_COUNT 3
-#define MAX_POLICIES 8
+#define MAX_POLICIES 12
+#define API_PRIORITIES 3
 #define MAX_ITEMS 3 // in any list of a policy
 
 enum test_operator {
@@ -50,7 +51,15 @@ struct api_port {
     const char *name;
 };
 
+enum api_action {
+    API_ACCEPT,
+    API_DENY,
+    API_PASS,
+    API_ACTION_COUNT,
+};
+
 struct api_rule {
+    enum api_action action;
     unsigned peer_count, port_count;
     struct api_peer peers[MAX_ITEMS];
     struct api_port ports[MAX_ITEMS];
@@ -62,9 +71,18 @@ struct api_section {
     struct api_rule rules[MAX_ITEMS];
 };
 
+// All but the first are tiers of ClusterNetworkPolicy.
+enum api_kind {
+    API_NETWORK_POLICY,
+    API_ADMIN,
+    API_BASELINE,
+};
+
 struct api_policy {
-    const char *namespace; // NULL if there is no such policy
-    struct api_selector pods;
+    const char *namespace; // NULL if there is no such policy; of no meaning in a tier
+    enum api_kind kind;
+    unsigned priority;
+    struct api_selector pods, namespaces;
     struct api_section ingress, egress;
     bool writes_empty_lists; // rather than leave them out
 };

@@ -141,3 +141,39 @@ struct api_policy generate_policy(uint64_t *random)
     policy.writes_empty_lists = one_in(random, 2);
     return policy;
 }
+
+// Takes out of a NetworkPolicy's rule what a ClusterNetworkPolicy can't say.
+static void make_cluster_rule(uint64_t *random, struct api_rule *rule, bool is_egress)
+{
+    bool has_networks = false;
+    rule->action = random_below(random, API_ACTION_COUNT);
+    rule->peer_count = 1 + random_below(random, MAX_ITEMS);
+    for (struct api_peer *peer = rule->peers; peer < rule->peers + rule->peer_count; peer++) {
+        do
+            *peer = generate_peer(random);
+        while (!is_egress && !peer->pods.is_present && !peer->namespaces.is_present);
+        peer->except_count = 0;
+        has_networks |= !peer->pods.is_present && !peer->namespaces.is_present;
+    }
+    for (struct api_port *port = rule->ports; port < rule->ports + rule->port_count; port++) {
+        while (port->name ? has_networks : !port->port)
+            *port = generate_port(random);
+        port->protocol = port->name ? 0 : generate_protocol(random);
+        port->end_port = port->end_port > port->port ? port->end_port : 0;
+    }
+}
+
+struct api_policy generate_cluster_policy(uint64_t *random)
+{
+    struct api_policy policy = generate_policy(random);
+    policy.kind = one_in(random, 2) ? API_ADMIN : API_BASELINE;
+    policy.priority = random_below(random, API_PRIORITIES);
+    policy.pods.is_present = one_in(random, 2);
+    if (!policy.pods.is_present || one_in(random, 2))
+        policy.namespaces = generate_selector(random, true);
+    for (unsigned i = 0; i < policy.ingress.count; i++)
+        make_cluster_rule(random, &policy.ingress.rules[i], false);
+    for (unsigned i = 0; i < policy.egress.count; i++)
+        make_cluster_rule(random, &policy.egress.rules[i], true);
+    return policy;
+}

@@ -13,5 +13,6 @@ struct labels generate_labels(uint64_t *random);
 // Leaves `id`, `link` and `host` to the caller.
 struct pod generate_pod(uint64_t *random);
 struct api_policy generate_policy(uint64_t *random);
+struct api_policy generate_cluster_policy(uint64_t *random);
 // Near the pods or far from them, but never one that a pod may have.
 struct ip generate_outsider(uint64_t *random, enum family family);

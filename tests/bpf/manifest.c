@@ -107,8 +107,66 @@ static char *into_text(cJSON *json)
     return text;
 }
 
+static cJSON *cluster_peer_json(const struct api_peer *peer)
+{
+    cJSON *json = cJSON_CreateObject();
+    if (peer->pods.is_present)
+        cJSON_AddItemToObject(json, "pods", peer_json(peer));
+    else if (peer->namespaces.is_present)
+        add_selector(json, "namespaces", &peer->namespaces);
+    else
+        append(json, "networks", range_json(&peer->cidr));
+    return json;
+}
+
+static cJSON *protocol_json(const struct api_port *port)
+{
+    static const char *const protocols[] = {
+        [IPPROTO_TCP] = "tcp", [IPPROTO_UDP] = "udp", [IPPROTO_SCTP] = "sctp"};
+    AUTO_FREE char *numbers = port->end_port ? xasprintf("\"range\":{\"start\":%u,\"end\":%u}",
+                                                         port->port, port->end_port)
+                                             : xasprintf("\"number\":%u", port->port);
+    AUTO_FREE char *text = port->name ? xasprintf("{\"destinationNamedPort\":\"%s\"}", port->name)
+                                      : xasprintf("{\"%s\":{\"destinationPort\":{%s}}}",
+                                                  protocols[port->protocol], numbers);
+    return cJSON_CreateRaw(text);
+}
+
+static void add_cluster_section(cJSON *spec, const struct api_section *section, bool is_egress)
+{
+    static const char *const actions[] = {"Accept", "Deny", "Pass"};
+    for (const struct api_rule *rule = section->rules; rule < section->rules + section->count;
+         rule++) {
+        cJSON *json = append(spec, is_egress ? "egress" : "ingress", cJSON_CreateObject());
+        cJSON_AddStringToObject(json, "action", actions[rule->action]);
+        for (unsigned i = 0; i < rule->peer_count; i++)
+            append(json, is_egress ? "to" : "from", cluster_peer_json(&rule->peers[i]));
+        for (unsigned i = 0; i < rule->port_count; i++)
+            append(json, "protocols", protocol_json(&rule->ports[i]));
+    }
+}
+
+static char *cluster_policy_manifest(const struct api_policy *policy, unsigned number)
+{
+    cJSON *spec = cJSON_CreateObject();
+    cJSON_AddStringToObject(spec, "tier", policy->kind == API_ADMIN ? "Admin" : "Baseline");
+    cJSON_AddNumberToObject(spec, "priority", policy->priority);
+    cJSON_AddItemToObject(spec, "subject",
+                          cluster_peer_json(&(struct api_peer){policy->pods, policy->namespaces}));
+    add_cluster_section(spec, &policy->ingress, false);
+    add_cluster_section(spec, &policy->egress, true);
+    AUTO_FREE char *text = into_text(spec);
+    // The names sort as the numbers do.
+    return xasprintf("{\"apiVersion\":\"policy.networking.k8s.io/v1alpha2\","
+                     "\"kind\":\"ClusterNetworkPolicy\","
+                     "\"metadata\":{\"name\":\"policy-%02u\"},\"spec\":%s}",
+                     number, text);
+}
+
 char *policy_manifest(const struct api_policy *policy, unsigned number)
 {
+    if (policy->kind != API_NETWORK_POLICY)
+        return cluster_policy_manifest(policy, number);
     cJSON *spec = cJSON_CreateObject();
     add_selector(spec, "podSelector", &policy->pods);
     add_section(spec, policy, false);

@@ -62,15 +62,17 @@ static bool is_peer(const struct cluster *cluster, const struct api_policy *poli
     }
     if (!pod || (peer->pods.is_present && !selects(&peer->pods, &pod->labels, NULL)))
         return false;
-    // Without a namespaceSelector, a peer is in the policy's own namespace.
+    // Without a namespaceSelector, a NetworkPolicy's peer is in its own namespace.
     return peer->namespaces.is_present
                ? selects_namespace(cluster, &peer->namespaces, pod->namespace)
-               : same(pod->namespace, policy->namespace);
+               : policy->kind != API_NETWORK_POLICY || same(pod->namespace, policy->namespace);
 }
 
-static bool is_port(const struct api_port *port, const struct attempt *attempt)
+static bool is_port(const struct api_policy *policy, const struct api_port *port,
+                    const struct attempt *attempt)
 {
-    if (attempt->protocol != (port->protocol ? port->protocol : IPPROTO_TCP))
+    bool takes_any_protocol = port->name && policy->kind != API_NETWORK_POLICY;
+    if (!takes_any_protocol && attempt->protocol != (port->protocol ? port->protocol : IPPROTO_TCP))
         return false;
     if (port->end_port)
         return port->port <= attempt->port && attempt->port <= port->end_port;
@@ -89,7 +91,7 @@ static bool rule_matches(const struct cluster *cluster, const struct api_policy 
 {
     bool has_port = !rule->port_count, has_peer = !rule->peer_count;
     for (unsigned i = 0; i < rule->port_count; i++)
-        has_port |= is_port(&rule->ports[i], attempt);
+        has_port |= is_port(policy, &rule->ports[i], attempt);
     for (unsigned i = 0; has_port && i < rule->peer_count; i++)
         has_peer |=
             is_egress ? is_peer(cluster, policy, &rule->peers[i], attempt->server, &attempt->to)
@@ -105,16 +107,38 @@ static bool affects(const struct api_policy *policy, bool is_egress)
     return !is_egress || policy->egress.count;
 }
 
+// The action of the first rule that matches. If none does, the tier passes.
+static enum api_action tier_says(const struct cluster *cluster, enum api_kind tier,
+                                 const struct attempt *attempt, bool is_egress)
+{
+    const struct pod *pod = is_egress ? attempt->client : attempt->server;
+    for (unsigned turn = 0; turn < API_PRIORITIES * MAX_POLICIES; turn++) {
+        const struct api_policy *policy = &cluster->policies[turn % MAX_POLICIES];
+        if (!policy->namespace || policy->kind != tier || policy->priority != turn / MAX_POLICIES ||
+            !is_peer(cluster, policy, &(struct api_peer){policy->pods, policy->namespaces}, pod,
+                     &attempt->from))
+            continue;
+        const struct api_section *section = is_egress ? &policy->egress : &policy->ingress;
+        for (unsigned rule = 0; rule < section->count; rule++)
+            if (rule_matches(cluster, policy, &section->rules[rule], attempt, is_egress))
+                return section->rules[rule].action;
+    }
+    return API_PASS;
+}
+
 static bool pod_allows(const struct cluster *cluster, const struct attempt *attempt, bool is_egress)
 {
     const struct pod *pod = is_egress ? attempt->client : attempt->server;
     if (!pod)
         return true;
-    bool is_isolated = cluster->is_strict;
+    enum api_action action = tier_says(cluster, API_ADMIN, attempt, is_egress);
+    if (action != API_PASS)
+        return action == API_ACCEPT;
+    bool is_isolated = false;
     for (int i = 0; i < MAX_POLICIES; i++) {
         const struct api_policy *policy = &cluster->policies[i];
-        if (!same(policy->namespace, pod->namespace) || !affects(policy, is_egress) ||
-            !selects(&policy->pods, &pod->labels, NULL))
+        if (policy->kind != API_NETWORK_POLICY || !same(policy->namespace, pod->namespace) ||
+            !affects(policy, is_egress) || !selects(&policy->pods, &pod->labels, NULL))
             continue;
         is_isolated = true;
         const struct api_section *section = is_egress ? &policy->egress : &policy->ingress;
@@ -122,7 +146,10 @@ static bool pod_allows(const struct cluster *cluster, const struct attempt *atte
             if (rule_matches(cluster, policy, &section->rules[rule], attempt, is_egress))
                 return true;
     }
-    return !is_isolated;
+    if (is_isolated)
+        return false;
+    action = tier_says(cluster, API_BASELINE, attempt, is_egress);
+    return action == API_PASS ? !cluster->is_strict : action == API_ACCEPT;
 }
 
 bool oracle_allows(const struct cluster *cluster, const struct attempt *attempt)

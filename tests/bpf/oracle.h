@@ -1,4 +1,4 @@
-// NetworkPolicy as the API's text has it, step by step. It shares no code with the compiler.
+// Policy as the APIs' text has it, step by step. It shares no code with the compiler.
 #pragma once
 
 #include "bpf/cluster.h"

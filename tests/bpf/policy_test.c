@@ -9,8 +9,9 @@
 #include "bpf/rig.h"
 #include "compile/explain.h"
 
-#define STEPS 1000
-#define STEPS_PER_RESTART 400
+#define STEPS 1500
+#define STEPS_PER_ERA 250
+#define STEPS_PER_RESTART 700
 #define ATTEMPTS_PER_STEP 60
 #define QUESTIONS_PER_STEP 12
 #define KEPT_CONNECTIONS 24
@@ -127,7 +128,10 @@ static void remove_policy(struct run *run, unsigned index)
 static void replace_policy(struct run *run, unsigned index)
 {
     remove_policy(run, index);
-    run->cluster.policies[index] = generate_policy(&run->random);
+    // Times with tiers and without take turns, since the kernel has a shorter way for the latter.
+    bool is_tiered = run->step / STEPS_PER_ERA % 2 && below(run, 2);
+    run->cluster.policies[index] =
+        (is_tiered ? generate_cluster_policy : generate_policy)(&run->random);
     AUTO_FREE char *text = policy_manifest(&run->cluster.policies[index], index);
     read_objects(text, &run->policies[index]);
 }
@@ -274,17 +278,19 @@ static void check_open_connection(struct run *run, struct connection *connection
     connection->is_open = allowed;
 }
 
-// Where two sets of ports meet, they meet at a chosen port.
+// Where two sets of ports meet, they meet at a chosen port or beside one, or hold ICMP.
 static bool may_open_anything(const struct cluster *cluster, const struct pod *client,
                               const struct pod *server)
 {
     for (enum family family = 0; family < FAMILY_COUNT; family++) {
         struct attempt attempt = {client, server, subnet_address(family, client->host),
-                                  subnet_address(family, server->host)};
+                                  subnet_address(family, server->host), IPPROTO_ICMP};
+        if (oracle_allows(cluster, &attempt))
+            return true;
         for (size_t protocol = 0; protocol < ARRAY_SIZE(port_protocols); protocol++)
-            for (size_t port = 0; port < ARRAY_SIZE(chosen_ports); port++) {
+            for (size_t port = 0; port < 3 * ARRAY_SIZE(chosen_ports); port++) {
                 attempt.protocol = port_protocols[protocol];
-                attempt.port = chosen_ports[port];
+                attempt.port = chosen_ports[port / 3] + port % 3 - 1;
                 if (oracle_allows(cluster, &attempt))
                     return true;
             }

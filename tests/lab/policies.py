@@ -63,6 +63,50 @@ def network_policy(
     }
 
 
+def cluster_rule(action: str, *peers: Json | str, ports: Sequence[int | str] = ()) -> Json:
+    """A peer is as above, or a range. A port is a name, or a number over both TCP and UDP."""
+
+    def peer_of(peer: Json | str) -> Json:
+        if isinstance(peer, str):
+            return {"networks": [str(ip_network(peer))]}
+        return (
+            {"pods": peer} if "podSelector" in peer else {"namespaces": peer["namespaceSelector"]}
+        )
+
+    protocols: list[Json] = []
+    for port in ports:
+        if isinstance(port, str):
+            protocols.append({"destinationNamedPort": port})
+        else:
+            protocols += [{kind: {"destinationPort": {"number": port}}} for kind in ("tcp", "udp")]
+    return {"action": action, "peers": list(map(peer_of, peers)), "protocols": protocols or None}
+
+
+def cluster_policy(
+    name: str,
+    subject: Json,
+    *,
+    tier: str = "Admin",
+    priority: int = 10,
+    ingress: Sequence[Json] = (),
+    egress: Sequence[Json] = (),
+) -> Json:
+    """`subject` is written as a peer is."""
+    spec: Json = {"tier": tier, "priority": priority}
+    (spec["subject"],) = cluster_rule("", subject)["peers"]
+    for direction, side, rules in (("ingress", "from", ingress), ("egress", "to", egress)):
+        spec[direction] = [
+            {"action": rule["action"], side: rule["peers"], "protocols": rule["protocols"]}
+            for rule in rules
+        ]
+    return {
+        "apiVersion": "policy.networking.k8s.io/v1alpha2",
+        "kind": "ClusterNetworkPolicy",
+        "metadata": {"name": name},
+        "spec": spec,
+    }
+
+
 def grant(app: str, namespace: str = "shop", **fields: object) -> Json:
     """A Grant, named after the workloads that it is for."""
     return {

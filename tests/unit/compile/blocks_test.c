@@ -56,7 +56,9 @@ static void check_range(const struct example *example, const prefix_list *prefix
         const struct port_table *table = prefixes_find(prefixes, &address);
         for (int i = 0; i < RULES; i++) {
             bool expected = has_address(&example->peers[i], &address);
-            assert_int_equal(table && ports_contain(&table->ports, IPPROTO_TCP, i), expected);
+            uint32_t port = PORT_SPAN(IPPROTO_TCP, i, i).first;
+            struct ruled_lists lists = {{table ? &table->ports : NULL}};
+            assert_int_equal(ruled_lists_next_allowed(&lists, port) == port, expected);
             touches |= expected && cidr_contains(range, &address);
         }
     }
@@ -74,10 +76,11 @@ static void the_longest_prefix_says_what_the_rules_say(UNUSED void **state)
         struct rule_writer writer = fake_writer(&maps);
         struct port_tables tables = {.next_id = FIRST_TABLE, .writer = &writer};
         struct example example = {0};
-        clause_list clauses = {0};
+        block_clauses clauses = {0};
         for (int i = 0; i < RULES; i++) {
             fill_rule(&random, &example, i);
-            clauses_add(&clauses, &example.rules[i], &example.peers[i]);
+            clauses_add(&clauses, (struct ranked_rule){&example.rules[i], FINAL_ACCEPT},
+                        &example.peers[i]);
         }
         prefix_list prefixes = blocks_flatten(&clauses, NULL, &tables);
         for (int is_v4 = 0; is_v4 < 2; is_v4++) {

@@ -4,9 +4,9 @@
 static struct port_table *get(struct port_tables *tables, const struct port_span *spans,
                               size_t count)
 {
-    port_set ports = {0};
+    ruled_ports ports = {0};
     for (size_t i = 0; i < count; i++)
-        VEC_PUSH(ports, spans[i]);
+        VEC_PUSH(ports, (struct ruled_span){spans[i], FINAL_ACCEPT});
     struct port_table *table = port_table_get(tables, &ports);
     VEC_FREE(ports);
     return table;

@@ -43,7 +43,7 @@ static void each_finding_has_its_file_and_line(UNUSED void **state)
         "Watched for 2 hours 5 minutes, since 1970-01-02T00:00:00Z. The mode is standard.\n"
         "1 legitimate, 1 missing, 3 excess, 1 to review, 0 warnings.\n"
         "\nMissing (used or tried, but not allowed):\n"
-        "  guests/guest  -> shop/db  TCP/6379  no ingress rule of the server allows it "
+        "  guests/guest  -> shop/db  TCP/6379  the server's ingress policy refuses it "
         "(isolated by NetworkPolicy shop/db at in.yaml:1)\n"
         "\nExcess (allowed, but never used):\n"
         "  shop/api         -> shop/db  TCP/22    ingress of shop/db, in.yaml:12\n"
@@ -242,7 +242,7 @@ static void a_dry_run_names_what_it_would_cut(UNUSED void **state)
     assert_int_equal(ctl("apply --dry-run -f closed.yaml"), 0);
     assert_has(ran.out, "It would cut 1 of the 2 recorded flows in use:\n"
                         "  shop/api -> shop/db TCP/6379, last seen 1970-01-02T00:00:00Z: "
-                        "no ingress rule of the server allows it\n");
+                        "the server's ingress policy refuses it\n");
     write_file("beside.yaml", DB_INGRESS("other", ""));
     assert_int_equal(ctl("apply --dry-run --json -f beside.yaml"), 0);
     assert_int_equal(json_count("cuts"), 0);
@@ -285,10 +285,43 @@ static void explain_tells_of_quarantine_in_audit_mode_too(UNUSED void **state)
     assert_lacks(ran.out, "lets it pass");
 }
 
+static void only_a_cluster_policys_accept_rules_can_be_excess(UNUSED void **state)
+{
+    apply_text("apiVersion: policy.networking.k8s.io/v1alpha2\n"
+               "kind: ClusterNetworkPolicy\n"
+               "metadata: {name: fence}\n"
+               "spec:\n"
+               "  tier: Admin\n"
+               "  priority: 0\n"
+               "  subject: {pods: {" APP(
+                   "db") "}}\n"
+                         "  ingress:\n"
+                         "  - action: Accept\n"
+                         "    from: [pods: {" APP(
+                             "api") "}]\n"
+                                    "    protocols:\n"
+                                    "    - tcp: {destinationPort: {number: 6379}}\n"
+                                    "    - destinationNamedPort: stats\n"
+                                    "  - {action: Pass, from: [pods: {" APP(
+                                        "old") "}]}\n"
+                                               "  - {action: Deny, from: [namespaces: {}]}\n");
+    SEE("shop/api", "shop/db", 6379);
+    SEE("shop/api", "shop/db", 22);
+
+    assert_int_equal(ctl("advise"), 0);
+    assert_non_null(strstr(ran.out, "(denied by ClusterNetworkPolicy fence at in.yaml:15)"));
+    assert_non_null(strstr(ran.out, "any/stats  ingress of fence, in.yaml:13"));
+    assert_counts(1, 1, 1, 0, 0);
+    assert_string_equal(json_at("legitimate.0.ingress.line"), "9");
+    assert_string_equal(json_at("missing.0.deniedBy.line"), "15");
+    assert_string_equal(json_at("excess.0.protocol"), "\"*\"");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(each_finding_has_its_file_and_line),
+        DAEMON_TEST(only_a_cluster_policys_accept_rules_can_be_excess),
         DAEMON_TEST(flows_are_judged_by_the_policy_of_now),
         DAEMON_TEST(noise_is_neither_missing_nor_a_use),
         DAEMON_TEST(a_refused_scan_is_not_missing),

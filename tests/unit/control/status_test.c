@@ -69,6 +69,16 @@ static void so_is_selecting_only_by_an_images_namespace(UNUSED void **state)
     assert_problem("default/cache");
 }
 
+static void so_is_a_denial_that_misses_its_peer(UNUSED void **state)
+{
+    struct workload *web = mock_daemon_add(mock, "shop", "web", "10.0.0.9");
+    labels_set(&web->ignored_labels, "app", "sidecar");
+    apply("{apiVersion: policy.networking.k8s.io/v1alpha2, kind: ClusterNetworkPolicy,"
+          " metadata: {name: fence}, spec: {tier: Admin, priority: 0, subject: {namespaces: {}},"
+          " ingress: [{action: Deny, from: [pods: {" APP("sidecar") "}]}]}}");
+    assert_problem("ClusterNetworkPolicy fence does not deny shop/web");
+}
+
 static void workloads_show_state_and_what_selects_them(UNUSED void **state)
 {
     apply(DB_POLICY UNMANAGED_API);
@@ -169,6 +179,7 @@ int main(void)
         DAEMON_TEST(each_source_of_problems_fails_status),
         DAEMON_TEST(selecting_only_by_a_sharers_label_is_a_problem),
         DAEMON_TEST(so_is_selecting_only_by_an_images_namespace),
+        DAEMON_TEST(so_is_a_denial_that_misses_its_peer),
         DAEMON_TEST(workloads_show_state_and_what_selects_them),
         DAEMON_TEST(waiting_sleeps_until_the_state_changes),
         DAEMON_TEST(waiting_ends_with_the_problems),

@@ -152,7 +152,7 @@ static void flows_are_summed_and_filtered(UNUSED void **state)
     assert_string_equal(json_at(""),
                         "[{\"from\":\"shop/api\",\"to\":\"shop/db\",\"protocol\":\"TCP\","
                         "\"port\":80,\"verdict\":\"deny\",\"reason\":\"policy\","
-                        "\"hint\":\"no ingress rule of the server allows it\","
+                        "\"hint\":\"the server's ingress policy refuses it\","
                         "\"connections\":2,\"answered\":0,\"packets\":2,\"bytes\":120,"
                         "\"firstSeen\":\"1970-01-02T00:00:00Z\","
                         "\"lastSeen\":\"1970-01-02T00:00:00Z\",\"folded\":false}]");

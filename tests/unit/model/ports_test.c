@@ -22,7 +22,10 @@ static void sets_agree_with_bitmaps(UNUSED void **state)
     for (int round = 0; round < 1000; round++) {
         port_set a = {0}, b = {0};
         uint64_t a_bits = fill_at_random(&seed, &a), b_bits = fill_at_random(&seed, &b);
+        port_set rest = ports_without(&a, &b);
         for (unsigned port = 0; port < 64; port++) {
+            assert_int_equal(ports_contain(&rest, IPPROTO_TCP, port),
+                             (a_bits & ~b_bits) >> port & 1);
             assert_int_equal(ports_contain(&a, IPPROTO_TCP, port), a_bits >> port & 1);
             assert_false(ports_contain(&a, IPPROTO_UDP, port));
         }
@@ -30,19 +33,8 @@ static void sets_agree_with_bitmaps(UNUSED void **state)
         assert_int_equal(a.count, __builtin_popcountll(a_bits & ~(a_bits << 1)));
         VEC_FREE(a);
         VEC_FREE(b);
+        VEC_FREE(rest);
     }
-}
-
-static void all_is_more_than_every_tcp_port(UNUSED void **state)
-{
-    port_set set = {0};
-    VEC_PUSH(set, PORT_SPAN(IPPROTO_TCP, 0, 65535));
-    assert_false(ports_are_all(&set));
-    VEC_PUSH(set, PORT_SPAN_ALL);
-    ports_normalise(&set);
-    assert_true(ports_are_all(&set));
-    assert_true(ports_contain(&set, IPPROTO_ICMP, 0));
-    VEC_FREE(set);
 }
 
 static void only_protocols_with_ports_are_taken_by_name(UNUSED void **state)
@@ -55,7 +47,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sets_agree_with_bitmaps),
-        cmocka_unit_test(all_is_more_than_every_tcp_port),
         cmocka_unit_test(only_protocols_with_ports_are_taken_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

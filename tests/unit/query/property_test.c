@@ -2,7 +2,7 @@
 #include "answers.h"
 #include "base/buffer.h"
 
-#define WORLDS 150
+#define WORLDS 200
 #define PODS 7
 
 static const char *const namespaces[] = {"a", "b"};
@@ -79,6 +79,43 @@ static void add_policy(struct buffer *text, uint64_t *random, unsigned number)
     buffer_text(text, "]}}\n");
 }
 
+static void add_cluster_rule(struct buffer *text, uint64_t *random, bool is_egress)
+{
+    static const char *const actions[] = {"Accept", "Deny", "Pass"};
+    static const char *const networks[] = {"0.0.0.0/0", "10.0.1.0/30", "10.0.0.0/23",
+                                           "'fd00::/64'"};
+    static const char *const protocols[] = {
+        "null", "[tcp: {destinationPort: {range: {start: 80, end: 90}}}]",
+        "[tcp: {destinationPort: {number: 81}}, udp: {destinationPort: {number: 53}}]",
+        "[destinationNamedPort: http]"};
+    bool is_by_address = is_egress && random_below(random, 2);
+    buffer_printf(text, "{action: %s, ", RANDOM_ITEM(random, actions));
+    if (is_by_address)
+        buffer_printf(text, "to: [networks: [%s]], ", RANDOM_ITEM(random, networks));
+    else
+        buffer_printf(text, "%s: [pods: {podSelector: %s}], ", is_egress ? "to" : "from",
+                      RANDOM_ITEM(random, selectors));
+    buffer_printf(text, "protocols: %s}, ",
+                  protocols[random_below(random, ARRAY_SIZE(protocols) - is_by_address)]);
+}
+
+static void add_cluster_policy(struct buffer *text, uint64_t *random, unsigned number)
+{
+    buffer_printf(text,
+                  "---\n{apiVersion: policy.networking.k8s.io/v1alpha2, "
+                  "kind: ClusterNetworkPolicy, metadata: {name: c%u}, spec: {tier: %s, ",
+                  number, random_below(random, 2) ? "Admin" : "Baseline");
+    buffer_printf(text, "priority: %u, ", random_below(random, 3));
+    buffer_printf(text, "subject: {pods: {podSelector: %s}}", RANDOM_ITEM(random, selectors));
+    for (int is_egress = 0; is_egress < 2; is_egress++) {
+        buffer_text(text, is_egress ? ", egress: [" : ", ingress: [");
+        for (unsigned left = random_below(random, 4); left; left--)
+            add_cluster_rule(text, random, is_egress);
+        buffer_text(text, "]");
+    }
+    buffer_text(text, "}}\n");
+}
+
 static struct manifests make_world(uint64_t *random)
 {
     struct buffer text = {0};
@@ -86,6 +123,8 @@ static struct manifests make_world(uint64_t *random)
         add_pod(&text, random, number);
     for (unsigned left = random_below(random, 7); left; left--)
         add_policy(&text, random, left);
+    for (unsigned left = random_below(random, 5); left; left--)
+        add_cluster_policy(&text, random, left);
     if (!random_below(random, 4))
         buffer_text(
             &text,

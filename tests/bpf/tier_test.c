@@ -1,0 +1,50 @@
+// What ClusterNetworkPolicy makes of a fragment that has no port and no head to go by.
+
+#include "bpf/shop.h"
+
+#define FROM_API "from: [pods: {podSelector: {matchLabels: {app: api}}}]"
+#define ON_A_PORT ", protocols: [tcp: {destinationPort: {number: 22}}]"
+
+static bool lone_tail_passes(const char *tier, const char *rules)
+{
+    static uint16_t last_id;
+    AUTO_FREE char *policy = xasprintf("apiVersion: policy.networking.k8s.io/v1alpha2\n"
+                                       "kind: ClusterNetworkPolicy\n"
+                                       "metadata: {name: fence}\n"
+                                       "spec:\n"
+                                       "  tier: %s\n"
+                                       "  priority: 0\n"
+                                       "  subject: {namespaces: {}}\n"
+                                       "  ingress: [%s]\n",
+                                       tier, rules);
+    rig_enforce(shop, ROLE_COUNT, policy);
+    struct party from = shop_client(API, V4), to = pod_party(&shop[DB], V4, DB_PORT);
+    struct frame tail = frame_fragment(frame_tcp(from, to, TH_SYN), ++last_id, 24, 8);
+    return rig_carry(from, to, tail) != DROPPED;
+}
+
+static void a_tail_passes_only_where_some_port_does(UNUSED void **state)
+{
+    const struct {
+        const char *rules;
+        bool passes;
+    } cases[] = {
+        {"{action: Deny, " FROM_API "}", false},
+        {"{action: Deny, " FROM_API ON_A_PORT "}", true},
+        {"{action: Accept, " FROM_API ON_A_PORT "}, {action: Deny, " FROM_API "}", true},
+        {"{action: Deny, " FROM_API "}, {action: Accept, " FROM_API ON_A_PORT "}", false},
+        {"{action: Pass, " FROM_API "}, {action: Deny, " FROM_API "}", true},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        assert_int_equal(lone_tail_passes("Admin", cases[i].rules), cases[i].passes);
+        assert_int_equal(lone_tail_passes("Baseline", cases[i].rules), cases[i].passes);
+    }
+    rig.world.mode = MODE_STRICT;
+    assert_false(lone_tail_passes("Admin", "{action: Deny, " FROM_API ON_A_PORT "}"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {shop_test(a_tail_passes_only_where_some_port_does)};
+    return cmocka_run_group_tests(tests, rig_open, rig_close);
+}
