@@ -227,7 +227,9 @@ refusal_list rig_take_refusals(void)
 enum refusal_reason rig_take_reason(void)
 {
     refusal_list list = rig_take_refusals();
-    assert_in_range(list.count, 0, 1);
+    // The reader empties the map twice, and a real socket may send again in between.
+    VEC_EACH(refusal, list)
+        assert_memory_equal(&refusal->key, &list.items[0].key, sizeof(refusal->key));
     enum refusal_reason reason = list.count ? list.items[0].key.reason : ALLOWED;
     VEC_FREE(list);
     return reason;
