@@ -18,6 +18,7 @@ static const struct kind kinds[KIND_COUNT] = {
                              .read = read_network_policy},
     [KIND_CLUSTER_POLICY] = {.id = KIND_CLUSTER_POLICY,
                              .api_version = "policy.networking.k8s.io/v1alpha2",
+                             .twin_version = "policy.networking.k8s.io/v1beta1",
                              .plural = "clusternetworkpolicies",
                              .short_name = "cnp",
                              .read = read_cluster_policy},
@@ -118,7 +119,9 @@ int kind_identify(const struct origin *origin, unsigned line, const char *api_ve
     *kind = NULL;
     for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
         const char *known = object_kind_name(kinds[i].id);
-        if (text_equal(name, known) && text_equal(api_version, kinds[i].api_version)) {
+        const char *twin = kinds[i].twin_version;
+        if (text_equal(name, known) && (text_equal(api_version, kinds[i].api_version) ||
+                                        (twin && text_equal(api_version, twin)))) {
             *kind = &kinds[i];
             return 0;
         }

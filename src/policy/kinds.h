@@ -14,6 +14,7 @@ kind_reader read_network_policy, read_cluster_policy, read_grant, read_namespace
 struct kind {
     enum object_kind id;
     const char *api_version;
+    const char *twin_version; // has the same fields, and is stored as `api_version`; or NULL
     const char *plural, *short_name;
     bool namespaced;
     bool common_name; // unrelated API groups have a kind of this name too

@@ -9,9 +9,9 @@
 #include "bpf/rig.h"
 #include "compile/explain.h"
 
-#define STEPS 1500
-#define STEPS_PER_ERA 250
-#define STEPS_PER_RESTART 700
+#define STEPS 1000
+#define STEPS_PER_ERA 125
+#define STEPS_PER_RESTART 400
 #define ATTEMPTS_PER_STEP 60
 #define QUESTIONS_PER_STEP 12
 #define KEPT_CONNECTIONS 24

@@ -46,6 +46,16 @@ static void every_field_reaches_the_model(UNUSED void **state)
     assert_int_equal(out->ports.items[1].last, 2);
 }
 
+static void the_beta_version_is_the_same_object(UNUSED void **state)
+{
+    AUTO_OBJECT *alpha = must_read_one(HEAD ADMIN "  egress: [{" DENY "}]");
+    AUTO_OBJECT *beta = must_read_one("apiVersion: policy.networking.k8s.io/v1beta1\n"
+                                      "kind: ClusterNetworkPolicy\n"
+                                      "metadata: {name: fence}\n"
+                                      "spec:\n" ADMIN "  egress: [{" DENY "}]");
+    assert_true(policy_same_content(alpha, beta));
+}
+
 static void bad_specs_are_refused(UNUSED void **state)
 {
     const struct refusal_case cases[] = {
@@ -125,6 +135,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_field_reaches_the_model),
+        cmocka_unit_test(the_beta_version_is_the_same_object),
         cmocka_unit_test(bad_specs_are_refused),
         cmocka_unit_test(bad_rules_are_refused),
         cmocka_unit_test(limits_are_those_of_the_api),
