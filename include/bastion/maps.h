@@ -226,6 +226,9 @@ struct older_socket_key {
 
 // --- Policy. A set maps each kind of peer to a port table, and that maps ports to rulings.
 
+#define EMPTY_SET 1 // has no entries, and so refuses everyone
+#define FIRST_SET 2
+
 #define TABLE_NONE 0
 #define TABLE_ALL 1 // FINAL_ACCEPT for every port
 #define FIRST_TABLE 2

@@ -128,10 +128,29 @@ static int choose_slots(struct compiler *compiler, endpoint_list *endpoints, str
     return code;
 }
 
+// Whether some link has a set in force that this round replaces, and so has not brought up to date.
+static bool leaves_stale_sets(const struct table *records, const endpoint_list *endpoints,
+                              uint32_t generation)
+{
+    VEC_EACH(endpoint, *endpoints) {
+        const struct link_record *earlier = earlier_record(records, &endpoint->record);
+        for (int kind = SET_INGRESS; earlier && kind <= SET_EGRESS; kind++) {
+            uint32_t set = policy_in_force(earlier, generation)->sets[kind];
+            if (set && set != endpoint->record.policy.sets[kind])
+                return true;
+        }
+    }
+    return false;
+}
+
 static void stage_policy(const struct compiler *compiler, const struct link_record *earlier,
-                         uint32_t generation, struct link_record *record)
+                         uint32_t generation, bool has_stale_sets, struct link_record *record)
 {
     record->earlier_policy = earlier ? *policy_in_force(earlier, generation) : record->policy;
+    // A stale set would take a new link for an outsider, whom no Deny by labels stops.
+    if (!earlier && has_stale_sets)
+        record->earlier_policy.sets[SET_INGRESS] = record->earlier_policy.sets[SET_EGRESS] =
+            EMPTY_SET;
     record->policy_from = generation + 1;
     // A new daemon renumbers the sets, which is no change of policy.
     uint32_t ingress = record->earlier_policy.sets[SET_INGRESS];
@@ -213,9 +232,10 @@ int compiler_run(struct compiler *compiler, const struct world *world, const str
     int code = compile_endpoints(compiler, world, records, &endpoints, error);
     if (!code) {
         plan_add_host(plan, world->inventory);
+        bool has_stale_sets = leaves_stale_sets(records, &endpoints, generation);
         VEC_EACH(endpoint, endpoints) {
             stage_policy(compiler, earlier_record(records, &endpoint->record), generation,
-                         &endpoint->record);
+                         has_stale_sets, &endpoint->record);
             fill_visible(compiler, records, &endpoints, endpoint);
             plan_add_endpoint(plan, world->inventory, endpoint);
         }

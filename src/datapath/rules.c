@@ -62,7 +62,7 @@ void rules_open(struct rules *rules, struct kernel *kernel)
         mirror_load(&rules->mirrors[map], kernel->plan_maps[map]);
 
     // What an earlier daemon left half written must not take up the room.
-    struct survey survey = {kernel, .first_set = 1, .first_table = FIRST_TABLE};
+    struct survey survey = {kernel, .first_set = FIRST_SET, .first_table = FIRST_TABLE};
     TABLE_EACH(entry, &rules->mirrors[PLAN_LINKS].entries) {
         const struct link_record *link = entry->value;
         const struct link_policy *in_force = policy_in_force(link, kernel->settings.generation);

@@ -43,7 +43,7 @@ static void a_full_map_leaves_nothing_half_written_in_use(UNUSED void **state)
     struct fake_maps maps = {0};
     struct compiler compiler;
     struct error error;
-    compiler_init(&compiler, fake_writer(&maps), 1, FIRST_TABLE);
+    compiler_init(&compiler, fake_writer(&maps), FIRST_SET, FIRST_TABLE);
     assert_ok(compile(&compiler, &world, &error), &error);
     const unsigned needed = maps.written;
     assert_in_range(needed, 10, 100);
@@ -54,7 +54,7 @@ static void a_full_map_leaves_nothing_half_written_in_use(UNUSED void **state)
     for (unsigned limit = 1; limit < needed; limit++) {
         VEC_FREE(maps.ports);
         maps = (struct fake_maps){.limit = limit};
-        compiler_init(&compiler, fake_writer(&maps), 1, FIRST_TABLE);
+        compiler_init(&compiler, fake_writer(&maps), FIRST_SET, FIRST_TABLE);
         assert_int_equal(compile(&compiler, &world, &error), -E2BIG);
         assert_holds(error.text, "too large");
 
