@@ -5,11 +5,12 @@ from contextlib import contextmanager
 from ipaddress import ip_address
 
 from lab import HOST, Bastion, Echo, Probe, expect, traffic
-from lab.policies import allow, blocks, network_policy, pods
+from lab.policies import allow, blocks, cluster_policy, cluster_rule, network_policy, pods
 
 from .pair import CLOSED_PORT, NAMESPACE, PORTS, Pair
 
 RULES_PER_POLICY = 100
+RULES_PER_CLUSTER_POLICY = 25
 
 
 def _decoys(count: int) -> list[tuple[str, int]]:
@@ -81,3 +82,25 @@ def bastion(pair: Pair, rules: int, datapath: str = "auto") -> None:
     ]
     with _proving(pair, blocks_after=True):
         Bastion().start("--datapath", datapath).apply(*policies)
+
+
+def bastion_tiers(pair: Pair, rules: int) -> None:
+    """Egress rules in the Admin tier that deny and accept by turns, so each has its own rank."""
+    HOST.sysctl("net.bridge.bridge-nf-call-iptables", 1)
+    egress = [
+        cluster_rule("Accept" if number % 2 else "Deny", target, ports=[port])
+        for number, (target, port) in enumerate(_decoys(rules - 2))
+    ]
+    egress.append(cluster_rule("Accept", pods(app="server"), ports=PORTS))
+    egress.append(cluster_rule("Deny", "0.0.0.0/0"))
+    policies = [
+        cluster_policy(
+            f"client-{first}",
+            pods(app="client"),
+            priority=first,
+            egress=egress[first : first + RULES_PER_CLUSTER_POLICY],
+        )
+        for first in range(0, rules, RULES_PER_CLUSTER_POLICY)
+    ]
+    with _proving(pair, blocks_after=True):
+        Bastion().start().apply(*policies)

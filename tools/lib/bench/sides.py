@@ -36,6 +36,9 @@ SIDES = {
     "bastion-1": Side("Bastion with 1 rule", partial(filters.bastion, rules=1)),
     "bastion-500": Side("Bastion with 500 rules", partial(filters.bastion, rules=500)),
     "bastion-10000": Side("Bastion with 10,000 rules", partial(filters.bastion, rules=10_000)),
+    "bastion-tiers": Side(
+        "Bastion with 500 rules that deny and accept", partial(filters.bastion_tiers, rules=500)
+    ),
     "bastion-xdp": Side(
         "Bastion with 1 rule and --datapath xdp", partial(filters.bastion, rules=1, datapath="xdp")
     ),

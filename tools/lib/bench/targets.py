@@ -19,6 +19,7 @@ RATIOS = [
     ("bastion-1", "bridge", ("connect", "stream"), 1.0),
     ("bastion-500", "iptables-500", ("tcp", "udp", "connect"), 2.5),
     ("bastion-10000", "bastion-1", tuple(MEASURES), 0.97),
+    ("bastion-tiers", "bastion-1", tuple(MEASURES), 0.97),
     ("bastion-xdp", "bridge", ("tcp", "udp"), 1.2),
     ("bastion-xdp", "bridge", ("stream",), 0.85),
     ("bastion-1", OTHER_BUILD, tuple(MEASURES), 0.98),
