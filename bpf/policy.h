@@ -122,19 +122,27 @@ INLINE __u64 identity_at(const struct work *work, const struct link_record *link
                                     : policy->address_identities[1];
 }
 
-SHARED bool egress_allows(const struct work *work, const struct link_record *client,
-                          const struct link_record *server)
+SHARED bool egress_set_allows(const struct work *work, __u32 set, __u64 identity)
 {
-    const struct address *address = &work->query.server;
-    __u32 set = policy_of(client, work)->sets[SET_EGRESS];
-    if (!set)
-        return true;
-    ruling found =
-        set_ruling(set, server ? identity_at(work, server, address) : IDENTITY_NONE, address, work);
+    ruling found = set_ruling(set, identity, &work->query.server, work);
     const struct block *group =
         work->query.is_for_group ? find_address_block(set, &work->packet.target) : NULL;
     return ruling_allows(group ? ruling_join(found, table_ruling(group->group_table, work))
                                : found);
+}
+
+SHARED bool egress_allows(const struct work *work, const struct link_record *client,
+                          const struct link_record *server)
+{
+    __u32 set = policy_of(client, work)->sets[SET_EGRESS];
+    if (!set)
+        return true;
+    __u64 identity = server ? identity_at(work, server, &work->query.server) : IDENTITY_NONE;
+    if (!egress_set_allows(work, set, identity))
+        return false;
+    // Any address at which a workload takes a packet would otherwise be a way round a Deny of it.
+    return !server || identity != IDENTITY_NONE ||
+           egress_set_allows(work, set, policy_of(server, work)->identity);
 }
 
 SHARED bool ingress_allows(const struct work *work, const struct link_record *client,

@@ -13,6 +13,7 @@ enum ruling_action {
 };
 
 #define RULING_ACTION_BITS 2
+#define RULING_ACTION_MASK ((1U << RULING_ACTION_BITS) - 1)
 
 // Each half is `rank << RULING_ACTION_BITS | action`, and the higher rank wins. The upper half is
 // the Admin tier's. The lower is for all that comes after, where nothing is left to pass to.
@@ -32,6 +33,6 @@ RULING_INLINE ruling ruling_join(ruling a, ruling b)
 
 RULING_INLINE int ruling_allows(ruling found)
 {
-    const __u32 mask = (1U << RULING_ACTION_BITS) - 1, admin = found >> 32 & mask;
-    return (admin >= RULING_DENY ? admin : found & mask) == RULING_ACCEPT;
+    __u32 admin = found >> 32 & RULING_ACTION_MASK;
+    return (admin >= RULING_DENY ? admin : found & RULING_ACTION_MASK) == RULING_ACCEPT;
 }

@@ -92,10 +92,19 @@ void clause_index_free(struct clause_index *index)
     free(index);
 }
 
+// Manifests give most workloads no address, but `networks` covers whichever they will get.
+static bool covers_unknown_address(const struct clause *clause, const struct connection_end *end)
+{
+    return clause->object->kind == KIND_CLUSTER_POLICY && end->workload && !end->address &&
+           clause->peer->is_block && clause->peer->block.length == IP_V4_PREFIX_BITS &&
+           ip_is_v4(&clause->peer->block.base);
+}
+
 static void try_clause(const struct clause *clause, const struct world *world,
                        const struct connection_end *end, clause_list *found)
 {
-    if (!clause->peer || peer_matches(world, clause->peer, end->workload, end->address))
+    if (!clause->peer || peer_matches(world, clause->peer, end->workload, end->address) ||
+        covers_unknown_address(clause, end))
         VEC_PUSH(*found, *clause);
 }
 

@@ -91,6 +91,23 @@ static void note_separate_networks(const struct workload *from, const struct wor
     SAY(reasons, "they share no network, so Docker itself may keep them apart");
 }
 
+static bool is_global_v6(const struct ip *address)
+{
+    return address && !ip_is_v4(address) && !ip_is_link_local_v6(address);
+}
+
+// Rules by address may tell the versions apart, and the verdict is IPv4's.
+static void note_ipv6(struct judge *judge, struct connection connection, bool is_allowed,
+                      string_list *reasons)
+{
+    connection.from.address = connection.to.address = NULL;
+    connection_choose_version(&connection, false);
+    if (is_global_v6(connection.from.address) && is_global_v6(connection.to.address) &&
+        (judge_connection(judge, &connection, NULL).refusal == ALLOWED) != is_allowed)
+        SAY(reasons, "but over IPv6, to %s, it is %s", ip_text(connection.to.address).text,
+            is_allowed ? "refused" : "allowed");
+}
+
 bool explain(const struct world *world, struct explain_end from, struct explain_end to,
              uint8_t protocol, uint16_t port, string_list *reasons)
 {
@@ -112,6 +129,8 @@ bool explain(const struct world *world, struct explain_end from, struct explain_
         explain_policy(&judge, &verdict, server, INGRESS, reasons);
 
     bool allowed = verdict.refusal == ALLOWED && !quarantined;
+    if (!from.address && !to.address && !quarantined)
+        note_ipv6(&judge, connection, allowed, reasons);
     if (!client && !server)
         SAY(reasons, "neither end is a workload, so Bastion has no say");
     if (allowed && client && to.workload)

@@ -4,7 +4,7 @@
 // their tables are more often equal.
 static uint32_t outrank(uint32_t previous, enum ruling_action action)
 {
-    uint32_t same_rank = previous >> RULING_ACTION_BITS << RULING_ACTION_BITS | action;
+    uint32_t same_rank = (previous & ~RULING_ACTION_MASK) | action;
     return same_rank == previous ? previous : same_rank + (1U << RULING_ACTION_BITS);
 }
 

@@ -9,9 +9,9 @@ void ruled_ports_take(ruled_ports *list, port_set *ports, ruling given)
 {
     VEC_EACH(span, *ports)
         VEC_PUSH(*list, (struct ruled_span){*span, given});
+    bool denies = ((given >> 32 ?: given) & RULING_ACTION_MASK) == RULING_DENY;
     if (ports->count && given != FINAL_ACCEPT)
-        VEC_PUSH(*list, (struct ruled_span){{TAIL_PORT, TAIL_PORT},
-                                            ruling_allows(given) ? given : NO_SAY});
+        VEC_PUSH(*list, (struct ruled_span){{TAIL_PORT, TAIL_PORT}, denies ? NO_SAY : given});
     ports->count = 0;
 }
 

@@ -18,7 +18,7 @@ struct ruled_lists {
 };
 
 // Gives `ports` that ruling, and empties it. A fragment's tail has no port, so it gets the ruling
-// if that accepts any, or covers all.
+// too, unless that denies only some ports.
 void ruled_ports_take(ruled_ports *list, port_set *ports, ruling given);
 // Sorts the spans, and joins the rulings of those that overlap.
 void ruled_ports_flatten(ruled_ports *list);

@@ -215,11 +215,11 @@ static bool link_shares_bridge(const struct link *link, const struct workload *w
     return false;
 }
 
-// On a network that both have, and IPv4 unless the other end's address says otherwise.
+// On a network that both have, and of the version of the other end's address, if it has one.
 static const struct ip *usual_address(const struct workload *workload,
-                                      const struct connection_end *other)
+                                      const struct connection_end *other, bool prefers_v4)
 {
-    bool wants_v4 = !other->address || ip_is_v4(other->address);
+    bool wants_v4 = other->address ? ip_is_v4(other->address) : prefers_v4;
     const struct ip *best = NULL;
     int best_rank = -1;
     VEC_EACH(link, workload->links)
@@ -234,10 +234,17 @@ static const struct ip *usual_address(const struct workload *workload,
     return best;
 }
 
-void connection_choose_addresses(struct connection *connection)
+void connection_choose_version(struct connection *connection, bool prefers_v4)
 {
     if (!connection->from.address)
-        connection->from.address = usual_address(connection->from.workload, &connection->to);
+        connection->from.address =
+            usual_address(connection->from.workload, &connection->to, prefers_v4);
     if (!connection->to.address)
-        connection->to.address = usual_address(connection->to.workload, &connection->from);
+        connection->to.address =
+            usual_address(connection->to.workload, &connection->from, prefers_v4);
+}
+
+void connection_choose_addresses(struct connection *connection)
+{
+    connection_choose_version(connection, true);
 }

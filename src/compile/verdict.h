@@ -64,4 +64,6 @@ enum host_guard host_guard_without_policy(const struct inventory *inventory,
                                           const struct connection *connection);
 
 // Gives an end that has only a workload the address that it would use, if it has any.
+void connection_choose_version(struct connection *connection, bool prefers_v4);
+// The same, preferring IPv4.
 void connection_choose_addresses(struct connection *connection);

@@ -1,5 +1,6 @@
 #include "control/health.h"
 
+#include "compile/rights.h"
 #include "control/selection.h"
 #include "control/verbs.h"
 #include "store/store.h"
@@ -65,6 +66,43 @@ static void add_missed_policies(const struct world *world, const struct workload
     }
 }
 
+static bool denies_by_labels(const struct object *object, enum direction direction)
+{
+    VEC_EACH(rule, object->policy.rules[direction])
+        VEC_EACH(peer, rule->peers)
+            if (rule->action == ACTION_DENY && !peer->is_block)
+                return true;
+    return false;
+}
+
+// Other nodes' tasks and the load balancers have no labels here, and only isolation stops those.
+static void add_overlay_problem(const struct world *world, const struct workload *workload,
+                                string_list *problems)
+{
+    AUTO(rights_free) struct rights rights = rights_of(world, workload);
+    for (int direction = 0; direction < DIRECTION_COUNT; direction++)
+        for (int tier = 0; tier < TIER_COUNT && !rights.isolated[direction]; tier++)
+            VEC_EACH(object, rights.policies[direction][tier]) {
+                if (!denies_by_labels(*object, direction))
+                    continue;
+                AUTO_FREE char *title = object_title(*object);
+                VEC_PUSH(
+                    *problems,
+                    xasprintf("%s denies by labels, which don't cover Swarm's virtual addresses "
+                              "or other nodes; isolate %s/%s by a NetworkPolicy too",
+                              title, workload->namespace, workload->name));
+                return;
+            }
+}
+
+static bool is_on_overlay(const struct workload *workload)
+{
+    VEC_EACH(link, workload->links)
+        if ((*link)->port.ifindex)
+            return true;
+    return false;
+}
+
 static void add_workload_problems(const struct control_backend *backend, string_list *problems)
 {
     VEC_EACH(each, backend->world->inventory->workloads) {
@@ -75,6 +113,8 @@ static void add_workload_problems(const struct control_backend *backend, string_
                                           workload->name, reason));
         if (!workload_is_unmanaged(backend->world, workload))
             add_missed_policies(backend->world, workload, problems);
+        if (is_on_overlay(workload))
+            add_overlay_problem(backend->world, workload, problems);
     }
 }
 

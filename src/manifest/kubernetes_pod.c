@@ -89,14 +89,14 @@ static int read_listed_address(const struct origin *origin, const struct node *i
 static int plug_in(const struct pod_reader *reader, const struct node *pod)
 {
     const struct kubernetes_object *object = reader->object;
-    struct link *link = roster_plug(object->roster, reader->workload, POD_NETWORK);
     const struct node *status = node_member(pod, "status");
     const struct node *on_host = node_member(node_member(pod, "spec"), "hostNetwork");
     bool is_on_host = false;
     int err = read_boolean(object->origin, on_host, &is_on_host);
+    struct link *link = roster_plug(object->roster, reader->workload, is_on_host ? 0 : POD_NETWORK);
     if (is_on_host)
         ROSTER_WARN(object->roster,
-                    "%s:%u: %s has hostNetwork, and is judged as an ordinary pod all the same",
+                    "%s:%u: %s has hostNetwork, and NetworkPolicy judges it as an ordinary pod",
                     object->origin->file, on_host->line, object->title);
     // The address of these is the node's, or by now another pod's.
     if (err || is_on_host || has_text(status, "phase", "Succeeded") ||

@@ -1,6 +1,7 @@
 #include "observe/refusal_log.h"
 
 #include <inttypes.h>
+#include <linux/if_ether.h>
 
 #include "base/log.h"
 #include "compile/explain.h"
@@ -61,7 +62,7 @@ static void add_policies(struct buffer *line, const struct world *world,
         (direction == INGRESS ? connection.to : connection.from).workload;
     if (!workload)
         return;
-    connection_choose_addresses(&connection);
+    connection_choose_version(&connection, key->ethertype != ETH_P_IPV6);
     AUTO(judge_free) struct judge judge = {world};
     // Only a ClusterNetworkPolicy denies, and a verdict would index every rule.
     AUTO(rights_free) struct rights rights = rights_of(world, workload);

@@ -39,6 +39,7 @@ static void a_tail_passes_only_where_some_port_does(UNUSED void **state)
         {"{action: Deny, " FROM_API ON_A_PORT "}", true},
         {"{action: Accept, " FROM_API ON_A_PORT "}, {action: Deny, " FROM_API "}", true},
         {"{action: Deny, " FROM_API "}, {action: Accept, " FROM_API ON_A_PORT "}", false},
+        {"{action: Pass, " FROM_API ON_A_PORT "}, {action: Deny, " FROM_API "}", true},
         {"{action: Pass, " FROM_API "}, {action: Deny, " FROM_API "}", true},
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

@@ -12,6 +12,7 @@ from lab.policies import (
     blocks,
     cluster_policy,
     cluster_rule,
+    grant,
     namespace,
     network_policy,
     pods,
@@ -108,6 +109,40 @@ def test_published_port_is_no_way_round(shop, outside, bastion, proxy):
     bastion.delete(NO_GUESTS)
     bastion.apply(cluster_policy("stay", GUESTS, egress=[cluster_rule("Deny", SHOP)]))
     expect(passing=others, dropped=guest)
+
+
+def test_granted_address_is_no_way_round(shop, temp, daemon):
+    virtual = shop.front.address(200)
+    shop.db.configure(f"address add {virtual}/24 dev eth0")
+    temp.callback(shop.db.configure, f"address del {virtual}/24 dev eth0")
+    guest, api = tcp(shop.guest, virtual, 80), tcp(shop.api, virtual, 80)
+    daemon.apply(grant("db", sourceRanges=[f"{virtual}/32"]))
+    expect(passing=[guest, api])
+
+    daemon.apply(cluster_policy("stay", GUESTS, egress=[cluster_rule("Deny", SHOP)]))
+    expect(passing=[api], dropped=[guest])
+
+
+@pytest.mark.parametrize("driver", ["macvlan", "overlay"])
+def test_inner_links(outside, temp, bastion, driver):
+    if driver == "overlay":
+        temp.swarm()
+        network = temp.network("lan", driver=driver, ipv6=False)
+    else:
+        network = temp.lan("lan", outside, driver)
+    one, two, three = (temp.container(name, network) for name in ("one", "two", "three"))
+    allowed, refused = traffic(one, two, 80), traffic(three, two, 80)
+    expect(passing=allowed + refused)
+
+    deny = cluster_rule("Deny", pods(app="three"))
+    bastion.start().apply(cluster_policy("two", pods(app="two"), ingress=[deny]))
+    expect(passing=allowed, dropped=refused)
+    problems = str(bastion.query("status")["problems"])
+    assert ("isolate shop/two by a NetworkPolicy" in problems) == (driver == "overlay")
+
+    bastion.apply(network_policy("two", ingress=[allow(SHOP)]))
+    expect(passing=allowed, dropped=refused)
+    assert not bastion.query("status")["problems"]
 
 
 def test_multicast_is_no_way_round(shop, daemon):

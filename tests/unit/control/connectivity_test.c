@@ -116,10 +116,36 @@ static void offline_connectivity_reads_compose(UNUSED void **state)
     assert_has(ran.err, "describe no workload");
 }
 
+#define DENY_ALL_IPV4                                                                              \
+    "---\n{apiVersion: policy.networking.k8s.io/v1alpha2, kind: ClusterNetworkPolicy, "            \
+    "metadata: {name: v4}, spec: {tier: Admin, priority: 0, subject: {namespaces: {}}, "           \
+    "egress: [{action: Deny, to: [networks: [0.0.0.0/0]]}]}}\n"
+
+static void a_cluster_policy_covers_all_pods_but_the_hosts(UNUSED void **state)
+{
+    write_file("in.yaml", DENY_ALL_IPV4 POD("a", "80")
+                              POD("b", "80") "---\n{apiVersion: v1, kind: Pod, metadata: {name: "
+                                             "agent}, spec: {hostNetwork: true}}");
+    assert_int_equal(ctl("explain a b 80" OFFLINE), 1);
+    assert_int_equal(ctl("explain agent b 80" OFFLINE), 0);
+}
+
+static void explain_tells_when_ipv6_differs(UNUSED void **state)
+{
+    write_file("in.yaml", DENY_ALL_IPV4 "---\n{apiVersion: v1, kind: Pod, metadata: {name: a},"
+                                        " status: {podIPs: [ip: 10.0.0.1, ip: 'fd00::1']}}\n"
+                                        "---\n{apiVersion: v1, kind: Pod, metadata: {name: b},"
+                                        " status: {podIPs: [ip: 10.0.0.2, ip: 'fd00::2']}}\n");
+    assert_int_equal(ctl("explain a b 80" OFFLINE), 1);
+    assert_has(ran.out, "but over IPv6, to fd00::2, it is allowed");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         DAEMON_TEST(the_daemon_lists_who_reaches_whom),
+        DAEMON_TEST(a_cluster_policy_covers_all_pods_but_the_hosts),
+        DAEMON_TEST(explain_tells_when_ipv6_differs),
         DAEMON_TEST(the_mode_grants_and_quarantine_count),
         DAEMON_TEST(replicas_go_by_their_service),
         DAEMON_TEST(offline_explain_follows_a_service),
