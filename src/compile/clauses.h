@@ -27,7 +27,7 @@ static inline const char *direction_name(enum direction direction)
 // A zeroed one does not.
 static inline bool clause_denies(const struct clause *clause)
 {
-    return clause->rule && clause->rule->action == ACTION_DENY;
+    return clause->object && clause->rule->action == ACTION_DENY;
 }
 
 struct clause_index;
