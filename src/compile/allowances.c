@@ -161,23 +161,40 @@ static const ports_id *summed_row(struct allowances *allowances, opening_list op
     return row;
 }
 
+// What a tier does with the ports of one end. The others are left to what is below it.
+struct tier_effect {
+    ports_id accepted, denied;
+};
+
 // From the last rule to the first, each overrules those after it.
-static ports_id overrule(struct port_pool *pool, const opening_list *openings, size_t end,
-                         ports_id below)
+static void overrule(struct port_pool *pool, struct tier_effect *effect, enum action action,
+                     ports_id ports)
 {
-    ports_id allowed = below;
+    effect->accepted = (action == ACTION_ACCEPT ? port_pool_either
+                                                : port_pool_without)(pool, effect->accepted, ports);
+    effect->denied =
+        (action == ACTION_DENY ? port_pool_either : port_pool_without)(pool, effect->denied, ports);
+}
+
+// One for each end.
+static const struct tier_effect *effects_of(struct allowances *allowances,
+                                            const opening_list *openings)
+{
+    struct tier_effect *effects =
+        table_get(&allowances->effects, openings->items, VEC_BYTES(*openings));
+    if (effects)
+        return effects;
+    effects = xcalloc(allowances->ends->count, sizeof(*effects));
     for (uint32_t i = openings->count; i--;) {
         const struct opening *opening = &openings->items[i];
-        if (!(opening->ends[end / WORD_BITS] >> (end % WORD_BITS) & 1))
-            continue;
-        ports_id ports = ports_at(opening, end);
-        allowed = port_pool_without(pool, allowed, ports);
-        if (opening->action == ACTION_PASS)
-            ports = port_pool_both(pool, ports, below);
-        if (opening->action != ACTION_DENY)
-            allowed = port_pool_either(pool, allowed, ports);
+        for (size_t word = 0; word < word_count(allowances); word++)
+            for (uint64_t bits = opening->ends[word]; bits; bits &= bits - 1) {
+                size_t end = word * WORD_BITS + __builtin_ctzll(bits);
+                overrule(allowances->pool, &effects[end], opening->action, ports_at(opening, end));
+            }
     }
-    return allowed;
+    table_put(&allowances->effects, openings->items, VEC_BYTES(*openings), effects);
+    return effects;
 }
 
 // Lays an ordered tier over a row, which is NULL if open. Frees the openings.
@@ -186,17 +203,19 @@ static const ports_id *tiered_row(struct allowances *allowances, opening_list op
 {
     if (!openings.count)
         return below;
-    AUTO(buffer_free) struct buffer key = {0};
-    buffer_add(&key, &(uintptr_t){(uintptr_t)below}, sizeof(uintptr_t));
-    buffer_add(&key, openings.items, VEC_BYTES(openings));
-    ports_id *row = table_get(&allowances->tiered_rows, key.bytes, key.size);
-    if (!row) {
-        row = xcalloc(allowances->ends->count, sizeof(*row));
-        for (uint32_t end = 0; end < allowances->ends->count; end++)
-            row[end] = overrule(allowances->pool, &openings, end, below ? below[end] : ALL_PORTS);
-        table_put(&allowances->tiered_rows, key.bytes, key.size, row);
-    }
+    const struct tier_effect *effects = effects_of(allowances, &openings);
     VEC_FREE(openings);
+    const uintptr_t key[] = {(uintptr_t)effects, (uintptr_t)below};
+    ports_id *row = table_get(&allowances->tiered_rows, key, sizeof(key));
+    if (row)
+        return row;
+    row = xcalloc(allowances->ends->count, sizeof(*row));
+    for (uint32_t end = 0; end < allowances->ends->count; end++) {
+        ports_id rest = port_pool_without(allowances->pool, below ? below[end] : ALL_PORTS,
+                                          effects[end].denied);
+        row[end] = port_pool_either(allowances->pool, rest, effects[end].accepted);
+    }
+    table_put(&allowances->tiered_rows, key, sizeof(key), row);
     return row;
 }
 
@@ -227,5 +246,6 @@ void allowances_free(struct allowances *allowances)
     table_clear(&allowances->openings, free_opening);
     table_clear(&allowances->named_ports, free);
     table_clear(&allowances->rows, free);
+    table_clear(&allowances->effects, free);
     table_clear(&allowances->tiered_rows, free);
 }

@@ -14,7 +14,8 @@ struct allowances {
     struct table openings;    // by rule
     struct table named_ports; // an id for each end, by a rule's ports
     struct table rows;        // by the openings that they sum
-    struct table tiered_rows; // by the row below them, and their tier's openings
+    struct table effects;     // of a tier, by its openings
+    struct table tiered_rows; // by their tier's effects, and the row below them
 };
 
 // It borrows all three.
