@@ -15,7 +15,7 @@
 #include "bastion/maps.h"
 
 #define INLINE static __always_inline __attribute__((unused))
-// One copy of the code, with a stack frame of its own.
+// One copy of the code, with a stack frame of its own. Older kernels allow only 8 nested frames.
 #define SHARED static __noinline __attribute__((unused))
 // The same, and verified once, not on each path that leads to it. Its pointers may be NULL.
 #define VERIFIED_ONCE __weak __noinline

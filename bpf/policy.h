@@ -122,7 +122,7 @@ INLINE __u64 identity_at(const struct work *work, const struct link_record *link
                                     : policy->address_identities[1];
 }
 
-SHARED bool egress_set_allows(const struct work *work, __u32 set, __u64 identity)
+INLINE bool egress_set_allows(const struct work *work, __u32 set, __u64 identity)
 {
     ruling found = set_ruling(set, identity, &work->query.server, work);
     const struct block *group =
