@@ -174,7 +174,14 @@ stage_e2e-quick() {
 
 stage_e2e-20.10() {
     provide_e2e
-    "${e2e[@]}" --engine 20.10 --starts 60 --kills 30
+    "${e2e[@]}" --engine 20.10 --starts 60 --kills 30 "$@"
+}
+
+# The files in which the engine's own behaviour matters. e2e-28 runs the rest.
+stage_brief-20.10() {
+    local names=(closed_while_down containers discovery dns engine_lifecycle first_packet forwarding
+        heirs host_network images inner_links published_ports restarts)
+    stage_e2e-20.10 -k "$(printf 'test_%s.py or ' "${names[@]}")quick"
 }
 
 # Reports go to files, so that one fails the stage even if no test minded how the program ended.
@@ -199,17 +206,19 @@ bpf_in_vm() {
     tests/lab/vm "$1" "$sandbox" "$run_ctest" "$build" bpf
 }
 
-# e2e_in_vm KERNEL MARKS
+# e2e_in_vm KERNEL MARKS [PYTEST_OPTION...]
 e2e_in_vm() {
     provide_e2e
     provide_vm "$1"
-    tests/lab/vm "$1" "${e2e[@]}" -m "$2"
+    tests/lab/vm "$1" "${e2e[@]}" -m "${@:2}"
 }
 
 stage_bpf-6.1() { bpf_in_vm 6.1; }
 stage_bpf-6.12() { bpf_in_vm 6.12; }
 stage_e2e-6.1() { e2e_in_vm 6.1 vm; }
 stage_e2e-6.12() { e2e_in_vm 6.12 'vm and not vm_only'; }
+# It differs from 6.1 in having tcx.
+stage_brief-6.12() { e2e_in_vm 6.12 vm -k test_repair.py; }
 
 # ship_tests NAME...: runs tests/ship/test_NAME.py.
 ship_tests() {
