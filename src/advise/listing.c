@@ -109,6 +109,14 @@ static void add_rules(struct buffer *text, const struct advised_flow *flow)
     buffer_text(text, text->size ? "" : "open: no policy isolates it");
 }
 
+static void add_refuser(struct buffer *text, const struct cast *cast,
+                        const struct advised_flow *flow, enum direction direction)
+{
+    const struct actor *actor = direction == EGRESS ? flow->from : flow->to;
+    AUTO(rights_free) struct rights rights = rights_of(&cast->world, actor->replicas.items[0]);
+    explain_refusal(&rights, direction, &flow->decided_by[direction], text);
+}
+
 static char *note_text(const struct cast *cast, const struct advised_flow *flow)
 {
     struct buffer text = {0};
@@ -118,11 +126,9 @@ static char *note_text(const struct cast *cast, const struct advised_flow *flow)
     if (flow->standing == FLOW_LEGITIMATE)
         add_rules(&text, flow);
     else if (flow->standing == FLOW_MISSING && flow->refusal == REFUSED_EGRESS)
-        explain_refusal(&cast->world, flow->from->replicas.items[0], EGRESS,
-                        &flow->decided_by[EGRESS], &text);
+        add_refuser(&text, cast, flow, EGRESS);
     else if (flow->standing == FLOW_MISSING && flow->refusal == REFUSED_INGRESS)
-        explain_refusal(&cast->world, flow->to->replicas.items[0], INGRESS,
-                        &flow->decided_by[INGRESS], &text);
+        add_refuser(&text, cast, flow, INGRESS);
     return buffer_take(&text);
 }
 

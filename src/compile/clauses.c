@@ -96,8 +96,7 @@ void clause_index_free(struct clause_index *index)
 static bool covers_unknown_address(const struct clause *clause, const struct connection_end *end)
 {
     return clause->object->kind == KIND_CLUSTER_POLICY && end->workload && !end->address &&
-           clause->peer->is_block && clause->peer->block.length == IP_V4_PREFIX_BITS &&
-           ip_is_v4(&clause->peer->block.base);
+           peer_is_whole_version(clause->peer) && ip_is_v4(&clause->peer->block.base);
 }
 
 static void try_clause(const struct clause *clause, const struct world *world,

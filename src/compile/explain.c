@@ -149,8 +149,8 @@ const struct object *nearest_policy(const struct rights *rights, enum direction 
     return policies->count ? policies->items[0] : NULL;
 }
 
-void explain_refusal(const struct world *world, const struct workload *workload,
-                     enum direction direction, const struct clause *decider, struct buffer *out)
+void explain_refusal(const struct rights *rights, enum direction direction,
+                     const struct clause *decider, struct buffer *out)
 {
     if (clause_denies(decider)) {
         AUTO_FREE char *title = object_title(decider->object);
@@ -158,13 +158,12 @@ void explain_refusal(const struct world *world, const struct workload *workload,
                       decider->rule->line);
         return;
     }
-    AUTO(rights_free) struct rights rights = rights_of(world, workload);
-    uint32_t count = rights.policies[direction][TIER_NAMESPACE].count;
+    uint32_t count = rights->policies[direction][TIER_NAMESPACE].count;
     if (!count) {
-        buffer_text(out, rights.isolated[direction] ? " (strict mode closes it)" : "");
+        buffer_text(out, rights->isolated[direction] ? " (strict mode closes it)" : "");
         return;
     }
-    const struct object *first = nearest_policy(&rights, direction);
+    const struct object *first = nearest_policy(rights, direction);
     AUTO_FREE char *title = object_title(first);
     buffer_printf(out, " (isolated by %s at %s:%u", title, first->file, first->line);
     if (count > 1)

@@ -18,5 +18,5 @@ bool explain(const struct world *world, struct explain_end from, struct explain_
 // rather than its namespace's. NULL if there are none.
 const struct object *nearest_policy(const struct rights *rights, enum direction direction);
 // Adds, in brackets, the verdict's clause if that denies, or else what isolates the workload.
-void explain_refusal(const struct world *world, const struct workload *workload,
-                     enum direction direction, const struct clause *decider, struct buffer *out);
+void explain_refusal(const struct rights *rights, enum direction direction,
+                     const struct clause *decider, struct buffer *out);

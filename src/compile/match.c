@@ -25,6 +25,12 @@ bool peer_names_one_address(const struct peer *peer)
     return peer->is_block && peer->block.length == IP_BITS;
 }
 
+bool peer_is_whole_version(const struct peer *peer)
+{
+    return peer->is_block && !peer->except.count &&
+           peer->block.length == (ip_is_v4(&peer->block.base) ? IP_V4_PREFIX_BITS : 0);
+}
+
 bool peer_names_group(const struct peer *peer)
 {
     static const struct cidr multicast_v4 = {{{[10] = 0xff, 0xff, 224}}, IP_V4_PREFIX_BITS + 4};

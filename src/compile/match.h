@@ -9,6 +9,8 @@ bool peer_matches(const struct world *world, const struct peer *peer,
                   const struct workload *workload, const struct ip *address);
 // Whether the peer singles out an address, as an exception to the host guard must.
 bool peer_names_one_address(const struct peer *peer);
+// Whether it is a block of all IPv4 addresses, or of all IPv6 ones.
+bool peer_is_whole_version(const struct peer *peer);
 // Whether it is meant for multicast or broadcast, if it matches such an address at all.
 bool peer_names_group(const struct peer *peer);
 

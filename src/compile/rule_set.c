@@ -60,12 +60,6 @@ static void write_prefix(struct rule_sets *sets, const struct rule_set *set,
     write_rule(&sets->writer, BLOCK_RULES, &key, &block);
 }
 
-static bool is_whole_version(const struct peer *peer)
-{
-    return !peer->except.count &&
-           peer->block.length == (ip_is_v4(&peer->block.base) ? IP_V4_PREFIX_BITS : 0);
-}
-
 static void add_ruled_ports(ruled_ports *list, const struct ranked_rule *ranked,
                             const struct workload *destination)
 {
@@ -87,7 +81,7 @@ static void add_addresses(struct rule_sets *sets, struct rule_set *set, const ra
             add_ruled_ports(&any_v6, ranked, destination);
         }
         VEC_EACH(peer, ranked->rule->peers) {
-            if (peer->is_block && is_whole_version(peer))
+            if (peer_is_whole_version(peer))
                 add_ruled_ports(peer->block.length ? &any_v4 : &any_v6, ranked, destination);
             else if (peer->is_block)
                 clauses_add(&clauses, *ranked, peer);

@@ -69,7 +69,7 @@ static void add_policies(struct buffer *line, const struct world *world,
     struct verdict verdict = rights_have_tiers(&rights, direction)
                                  ? judge_connection(&judge, &connection, NULL)
                                  : (struct verdict){ALLOWED};
-    explain_refusal(world, workload, direction, &verdict.decided_by[direction], line);
+    explain_refusal(&rights, direction, &verdict.decided_by[direction], line);
 }
 
 void refusal_log_add(struct refusal_log *log, const struct world *world,

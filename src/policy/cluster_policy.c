@@ -7,13 +7,6 @@
 #define MAX_ITEMS 25 // in each of its lists
 #define MAX_RULE_NAME_LENGTH 100
 
-// Where the rules of one direction go.
-struct section {
-    struct policy *policy;
-    enum direction direction;
-    struct rule *rule; // the one being read
-};
-
 static int read_few(const struct origin *origin, const struct node *list, item_reader *read_item,
                     void *target)
 {
@@ -60,10 +53,10 @@ static int add_network(const struct origin *origin, const struct node *item, voi
 
 static int add_peer(const struct origin *origin, const struct node *item, void *context)
 {
-    const struct section *section = context;
+    const struct rule_target *target = context;
     const struct node *namespaces = NULL, *pods = NULL, *networks = NULL;
     const struct node *nodes = NULL, *domains = NULL;
-    bool ingress = section->direction == INGRESS;
+    bool ingress = target->direction == INGRESS;
     int err = ingress ? READ_FIELDS(origin, item, "an ingress peer", {"namespaces", &namespaces},
                                     {"pods", &pods})
                       : READ_FIELDS(origin, item, "an egress peer", {"namespaces", &namespaces},
@@ -81,7 +74,7 @@ static int add_peer(const struct origin *origin, const struct node *item, void *
                        "a peer needs exactly one of %s; a selector that matches everything is "
                        "written {}",
                        ingress ? "namespaces and pods" : "namespaces, pods and networks");
-    struct rule *rule = section->rule;
+    struct rule *rule = target->rule;
     if (networks)
         return read_some(origin, networks, add_network, rule);
     VEC_PUSH(rule->peers, (struct peer){.line = item->line});
@@ -166,8 +159,8 @@ static int check_rule_name(const struct origin *origin, const struct node *node)
     const char *name = "";
     int err = read_string(origin, node, &name);
     size_t characters = 0;
-    for (; *name; name++)
-        characters += (*name & 0xc0) != 0x80;
+    for (; *name; characters++)
+        text_next_character(&name);
     return characters <= MAX_RULE_NAME_LENGTH
                ? err
                : fail_at(origin, node->line, "a rule's name is at most %d characters long",
@@ -178,8 +171,8 @@ static int add_rule(const struct origin *origin, const struct node *item, void *
 {
     static const char *const actions[] = {
         [ACTION_ACCEPT] = "Accept", [ACTION_DENY] = "Deny", [ACTION_PASS] = "Pass", NULL};
-    struct section *section = context;
-    bool ingress = section->direction == INGRESS;
+    struct rule_target *target = context;
+    bool ingress = target->direction == INGRESS;
     const char *what = ingress ? "an ingress rule" : "an egress rule",
                *way = ingress ? "from" : "to";
     const struct node *name = NULL, *action = NULL, *peers = NULL, *protocols = NULL;
@@ -192,11 +185,11 @@ static int add_rule(const struct origin *origin, const struct node *item, void *
         return err;
     if (!action || !peers)
         return fail_at(origin, item->line, "%s needs \"%s\"", what, action ? way : "action");
-    auto rules = &section->policy->rules[section->direction];
+    auto rules = &target->policy->rules[target->direction];
     VEC_PUSH(*rules, (struct rule){.action = chosen, .line = item->line});
-    section->rule = &rules->items[rules->count - 1];
-    err = read_some(origin, peers, add_peer, section);
-    return err ? err : read_some(origin, protocols, add_protocol, section->rule);
+    target->rule = &rules->items[rules->count - 1];
+    err = read_some(origin, peers, add_peer, target);
+    return err ? err : read_some(origin, protocols, add_protocol, target->rule);
 }
 
 static int read_cluster_subject(const struct origin *origin, const struct node *node,
@@ -234,6 +227,7 @@ int read_cluster_policy(const struct origin *origin, const struct node *document
     policy->tier = is_baseline ? TIER_BASELINE : TIER_ADMIN;
     err = read_cluster_subject(origin, subject, &policy->subject);
     for (int direction = 0; !err && direction < DIRECTION_COUNT; direction++)
-        err = read_few(origin, rules[direction], add_rule, &(struct section){policy, direction});
+        err =
+            read_few(origin, rules[direction], add_rule, &(struct rule_target){policy, direction});
     return err;
 }

@@ -2,13 +2,6 @@
 #include "policy/kinds.h"
 #include "policy/parts.h"
 
-// Where the rules of one direction go.
-struct rule_target {
-    struct policy *policy;
-    enum direction direction;
-    struct rule *rule; // the one being read
-};
-
 static int add_exception(const struct origin *origin, const struct node *item, void *target)
 {
     struct peer *peer = target;

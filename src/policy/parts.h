@@ -6,6 +6,13 @@
 
 #define MAX_PORT_NAME_LENGTH 15
 
+// Where the rules of one direction go.
+struct rule_target {
+    struct policy *policy;
+    enum direction direction;
+    struct rule *rule; // the one being read
+};
+
 // Labels and namespaces are free text on Docker, so Kubernetes' syntax for them is not enforced.
 bool is_namespace_name(const char *name);
 int read_namespace_name(const struct origin *origin, const struct node *node, const char **name);
